@@ -1,0 +1,1 @@
+"""XGBoost on Spark from Python, through the JVM."""
