@@ -1,0 +1,146 @@
+"""`configure`: choosing the jar before the session exists."""
+
+from __future__ import annotations
+
+import glob
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Union
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from pyspark.sql import SparkSession
+
+from sparkxgb._jvm import classpath
+from sparkxgb.resolver import databricks, driver, installation
+from sparkxgb.resolver.cache import fetch
+from sparkxgb.resolver.identify import check_request, identify
+from sparkxgb.resolver.table import Spark, check_spark, choose
+
+AnyPath = Union[str, os.PathLike[str]]
+
+# Names the files that `configure` chose, for first use to add where spark.jars could not.
+CHOSEN_JARS = "spark.sparkxgb.jars"
+_THREADS = "spark.executorEnv.OMP_NUM_THREADS"
+
+
+def configure(
+    builder: SparkSession.Builder,
+    *,
+    gpu: bool = False,
+    xgboost: str | None = None,
+    jars: AnyPath | Iterable[AnyPath] | None = None,
+    mirror: AnyPath | None = None,
+    offline: bool | None = None,
+) -> SparkSession.Builder:
+    """Check the versions, give the session the XGBoost jar that fits, and return the builder.
+
+    A jar that Spark has already, from --jars or preinstalled, is checked and nothing is fetched.
+
+    >>> spark = configure(SparkSession.builder.master("local[2]")).getOrCreate()  # doctest: +SKIP
+
+    Parameters
+    ----------
+    gpu
+        Use the GPU jar, which also trains on CPU.
+    xgboost
+        The jar's version, such as "2.1.4". Default: SPARKXGB_XGBOOST, else the newest that fits.
+    jars
+        Local XGBoost jars to use in place of a download.
+    mirror
+        A Maven repository's URL or folder, or an Ivy settings file. Default: SPARKXGB_MIRROR.
+    offline
+        Use the cache only. Default: SPARKXGB_OFFLINE.
+    """
+    if not hasattr(builder, "getOrCreate"):
+        raise TypeError(
+            "configure takes a builder, as in sparkxgb.configure(SparkSession.builder)"
+            f".getOrCreate(); got {type(builder).__name__}."
+        )
+    options = {key: str(value) for key, value in getattr(builder, "_options", {}).items()}
+    driver.refuse_connect(builder, options)
+    started = classpath.jvm_is_running()
+    inherited = classpath.submitted_settings() if started else installation.launch_settings()
+    settings = {**inherited, **options}
+    spark = driver.running_spark() if started else installation.installed_spark()
+    check_spark(spark)
+    if started:
+        present = driver.loaded_jars()
+    else:
+        installation.check_pyspark(spark)
+        installation.java()
+        present = installation.jars("*xgboost4j*.jar")
+
+    # A booster that an executor deserialises would otherwise score with every core.
+    if _THREADS not in settings:
+        builder.config(_THREADS, math.ceil(float(settings.get("spark.task.cpus", 1))))
+
+    # A running JVM ignores the builder's spark.jars, so first use has to add those.
+    named, remote = _named_jars(options if started else settings)
+    chosen = (named if started else []) + _given_jars(jars, spark)
+    xgboost = requested_version(xgboost)
+    if remote and not (started or present or chosen):
+        return builder  # Spark downloads the user's jar, and first use checks it.
+    jar = identify(present + named + chosen, spark)
+    if jar is None:
+        chosen = fetch_for(spark, gpu=gpu, xgboost=xgboost, mirror=mirror, offline=offline)
+    else:
+        check_request(jar, spark, gpu=gpu, xgboost=xgboost)
+    if chosen:
+        builder.config(CHOSEN_JARS, ",".join(map(str, chosen)))
+        # The builder's spark.jars replaces the list that spark-submit makes from its own settings
+        # and from packages, so it is left alone when there are any.
+        if not (started or "spark.jars" in inherited or "spark.jars.packages" in settings):
+            merged = [*options.get("spark.jars", "").split(","), *map(str, chosen)]
+            builder.config("spark.jars", ",".join(dict.fromkeys(filter(None, merged))))
+    return builder
+
+
+def requested_version(xgboost: str | None = None) -> str | None:
+    return str(xgboost or os.getenv("SPARKXGB_XGBOOST", "")) or None
+
+
+def fetch_for(
+    spark: Spark,
+    *,
+    gpu: bool,
+    xgboost: str | None,
+    mirror: AnyPath | None = None,
+    offline: bool | None = None,
+) -> list[Path]:
+    """The jars to add to a Spark that has none."""
+    if spark.databricks:
+        raise databricks.no_jar_error(spark)
+    release = choose(spark, gpu=gpu, xgboost=xgboost)
+    return fetch(release, mirror=os.fspath(mirror) if mirror else None, offline=offline)
+
+
+def _given_jars(jars: AnyPath | Iterable[AnyPath] | None, spark: Spark) -> list[Path]:
+    listed = [jars] if isinstance(jars, (str, os.PathLike)) else jars or []
+    paths = [Path(jar).expanduser().resolve() for jar in listed]
+    for path in paths:
+        if not path.is_file():
+            raise FileNotFoundError(f"jars must name local jar files; {path} is not one.")
+    if paths and identify(paths, spark) is None:
+        raise ValueError(
+            f"jars must hold XGBoost's classes, as {choose(spark)} does; "
+            f"got {', '.join(map(str, paths))}."
+        )
+    return paths
+
+
+def _named_jars(settings: Mapping[str, str]) -> tuple[list[Path], bool]:
+    """The local jars that the settings name, and whether they name an XGBoost jar elsewhere."""
+    entries = settings.get("spark.driver.extraClassPath", "").split(os.pathsep)
+    entries += settings.get("spark.jars", "").split(",")
+    local, elsewhere = [], [settings.get("spark.jars.packages", "")]
+    for entry in entries:
+        url = urlparse(entry.strip())
+        if url.scheme in ("", "file", "local"):
+            local += sorted(glob.glob(url2pathname(url.path)))
+        else:
+            elsewhere.append(entry)
+    jars = [Path(file) for file in local if file.endswith(".jar")]
+    return jars, any("xgboost4j" in entry for entry in elsewhere)

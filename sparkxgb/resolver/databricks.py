@@ -1,0 +1,71 @@
+"""What is known of Databricks runtimes, and what to say when one is the obstacle."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+
+from sparkxgb.resolver.table import Spark, Version
+
+# By major version of the runtime: its Spark and its usual Scala.
+_RUNTIMES: dict[int, tuple[Version, str]] = {
+    12: ((3, 3, 2), "2.12"),
+    13: ((3, 4, 1), "2.12"),
+    14: ((3, 5, 0), "2.12"),
+    15: ((3, 5, 0), "2.12"),
+    16: ((3, 5, 2), "2.12"),
+    17: ((4, 0, 0), "2.13"),
+    18: ((4, 1, 0), "2.13"),
+}
+_LAST_ML_WITH_A_JAR = 15
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """A runtime's Spark, and the version of the XGBoost jar that it comes with, if any."""
+
+    spark: Spark
+    preinstalled: str | None
+
+
+def on_databricks() -> bool:
+    """Whether this process runs on Databricks."""
+    return "DATABRICKS_RUNTIME_VERSION" in os.environ
+
+
+def parse_runtime(name: str) -> Runtime:
+    """Read a runtime as the UI shows it ("15.4 LTS ML") or the API names it.
+
+    >>> parse_runtime("15.4.x-cpu-ml-scala2.12").preinstalled
+    '1.7.3'
+    """
+    number = re.match(r"(\d+)(?:\.(\d+))?", name)
+    if number is None or int(number[1]) not in _RUNTIMES or number[0] in ("12.0", "12.1"):
+        raise ValueError(
+            f"The Databricks runtime must be one from 12.2 to {max(_RUNTIMES)}, written like "
+            f"16.4, '15.4 LTS ML' or 15.4.x-cpu-ml-scala2.12; got {name!r}."
+        )
+    major = int(number[1])
+    version, scala = _RUNTIMES[major]
+    stated = re.search(r"scala ?(2\.\d+)", name.lower())
+    has_jar = "ml" in name.lower() and major <= _LAST_ML_WITH_A_JAR
+    spark = Spark(version, stated[1] if stated else scala, databricks=True)
+    return Runtime(spark, "1.7.3" if has_jar else None)
+
+
+def no_jvm_error() -> RuntimeError:
+    return RuntimeError(
+        "This Databricks compute does not let Python reach the JVM, where sparkxgb trains and "
+        "scores: it is serverless, or in standard (shared) access mode. Attach to a cluster in "
+        "dedicated (single user) access mode."
+    )
+
+
+def no_jar_error(spark: Spark) -> RuntimeError:
+    runtime = f"{os.environ['DATABRICKS_RUNTIME_VERSION']}.x-scala{spark.scala}"
+    return RuntimeError(
+        f"This Databricks cluster, with {spark}, has no XGBoost jar, and it takes jars as cluster "
+        f"libraries. Install those that `sparkxgb databricks {runtime}` lists (add --gpu for the "
+        "GPU jar), then restart the cluster."
+    )

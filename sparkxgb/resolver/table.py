@@ -1,0 +1,106 @@
+"""Which jar fits which Spark: pure functions of version numbers and jars.json."""
+
+from __future__ import annotations
+
+import json
+import pkgutil
+import re
+from dataclasses import dataclass
+from functools import cache
+
+GROUP = "ml.dmlc"
+
+Version = tuple[int, int, int]
+
+
+def parse_version(text: str) -> Version:
+    """Read the leading numbers of a version, without a vendor's suffix.
+
+    >>> parse_version("3.5.1-amzn-0"), parse_version("3.5")
+    ((3, 5, 1), (3, 5, 0))
+    """
+    match = re.match(r"(\d+)\.(\d+)(?:\.(\d+))?", text)
+    if match is None:
+        raise ValueError(f"A version looks like 3.5.1; got {text!r}.")
+    return int(match[1]), int(match[2]), int(match[3] or 0)
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+@dataclass(frozen=True)
+class Spark:
+    """A build of Spark. `scala` is the binary version that jar names carry, such as "2.12"."""
+
+    version: Version
+    scala: str
+    databricks: bool = False
+
+    def __str__(self) -> str:
+        return f"Spark {dotted(self.version)} (Scala {self.scala})"
+
+
+@dataclass(frozen=True)
+class Release:
+    """A row of jars.json. `artifacts` maps each Maven artifact to its jar's SHA-256."""
+
+    xgboost: str
+    scala: str
+    gpu: bool
+    default: bool
+    artifacts: dict[str, str]
+
+    def file_name(self, artifact: str) -> str:
+        return f"{artifact}-{self.xgboost}.jar"
+
+    def __str__(self) -> str:
+        return " and ".join(map(self.file_name, self.artifacts))
+
+
+@cache
+def releases() -> tuple[Release, ...]:
+    """The exact jars that were tried."""
+    # pkgutil reads from a zip on --py-files as it does from a folder.
+    table = json.loads(pkgutil.get_data(__name__, "jars.json") or b"")
+    return tuple(Release(**row) for row in table["jars"])
+
+
+def check_spark(spark: Spark) -> None:
+    """Refuse a Spark that no XGBoost jar runs on."""
+    if spark.version < (3, 0, 0):
+        raise RuntimeError(
+            f"Found {spark}; sparkxgb needs Spark 3.0 or newer. Point SPARK_HOME at a newer "
+            "Spark, or unset it and run: pip install 'pyspark>=3.5'"
+        )
+    # Databricks runtime 17 reports 4.0.0 too, but its Spark carries later patches.
+    if spark.version == (4, 0, 0) and not spark.databricks:
+        raise RuntimeError(
+            f"Found {spark}, which lacks a constructor that every XGBoost jar calls "
+            "(SPARK-52259). Spark 3.0 to 3.5, and 4.0.1 or newer, fit. Upgrade Spark; with pip: "
+            "pip install 'pyspark>=4.0.1'"
+        )
+
+
+def choose(spark: Spark, *, gpu: bool = False, xgboost: str | None = None) -> Release:
+    """The release to use on this Spark: the default one, or that of a stated XGBoost version.
+
+    >>> str(choose(Spark((3, 5, 1), "2.12")))
+    'xgboost4j-spark_2.12-3.4.0.jar'
+    """
+    check_spark(spark)
+    fitting = [row for row in releases() if (row.scala, row.gpu) == (spark.scala, gpu)]
+    for row in fitting:
+        if row.xgboost == xgboost or (xgboost is None and row.default):
+            return row
+    kind = "GPU jar" if gpu else "jar"
+    own = "pass your own with sparkxgb.configure(builder, jars=[...]) or --jars"
+    if fitting:
+        raise ValueError(
+            f"sparkxgb knows no {kind} of XGBoost {xgboost} for {spark}. Ask for one of "
+            f"{', '.join(row.xgboost for row in fitting)}, or {own}."
+        )
+    scalas = " or ".join(sorted({row.scala for row in releases() if row.gpu == gpu}))
+    raise RuntimeError(
+        f"sparkxgb knows no {kind} for {spark}. Use a Spark built for Scala {scalas}, or {own}."
+    )
