@@ -1,0 +1,1 @@
+"""A throwaway HDFS, YARN and Hive metastore on one Linux machine, without Docker."""
