@@ -17,13 +17,14 @@ from sparkxgb._jvm import classpath
 from sparkxgb.resolver import databricks, driver, installation
 from sparkxgb.resolver.cache import fetch
 from sparkxgb.resolver.identify import check_request, identify
-from sparkxgb.resolver.table import Spark, check_spark, choose
+from sparkxgb.resolver.table import Spark, check_spark, choose, requested_version
 
 AnyPath = Union[str, os.PathLike[str]]
 
 # Names the files that `configure` chose, for first use to add where spark.jars could not.
 CHOSEN_JARS = "spark.sparkxgb.jars"
 _THREADS = "spark.executorEnv.OMP_NUM_THREADS"
+_LOCAL_SCHEMES = ("", "file", "local")
 
 
 def configure(
@@ -71,18 +72,21 @@ def configure(
     else:
         installation.check_pyspark(spark)
         installation.java()
-        present = installation.jars("*xgboost4j*.jar")
+        extra = settings.get("spark.driver.extraClassPath", "").split(os.pathsep)
+        present = _local_jars(extra) + installation.jars("*xgboost4j*.jar")
 
     # A booster that an executor deserialises would otherwise score with every core.
     if _THREADS not in settings:
         builder.config(_THREADS, math.ceil(float(settings.get("spark.task.cpus", 1))))
 
-    # A running JVM ignores the builder's spark.jars, so first use has to add those.
-    named, remote = _named_jars(options if started else settings)
-    chosen = (named if started else []) + _given_jars(jars, spark)
+    listed = (options if started else settings).get("spark.jars", "").split(",")
+    named, chosen = _local_jars(listed), _given_jars(jars, spark)
+    if started:
+        # A running JVM does not load the builder's spark.jars, so first use has to.
+        chosen = named + chosen
+    elif not chosen and _spark_downloads_one(listed, settings):
+        return builder  # First use checks it.
     xgboost = requested_version(xgboost)
-    if remote and not (started or present or chosen):
-        return builder  # Spark downloads the user's jar, and first use checks it.
     jar = identify(present + named + chosen, spark)
     if jar is None:
         chosen = fetch_for(spark, gpu=gpu, xgboost=xgboost, mirror=mirror, offline=offline)
@@ -96,10 +100,6 @@ def configure(
             merged = [*options.get("spark.jars", "").split(","), *map(str, chosen)]
             builder.config("spark.jars", ",".join(dict.fromkeys(filter(None, merged))))
     return builder
-
-
-def requested_version(xgboost: str | None = None) -> str | None:
-    return str(xgboost or os.getenv("SPARKXGB_XGBOOST", "")) or None
 
 
 def fetch_for(
@@ -131,16 +131,14 @@ def _given_jars(jars: AnyPath | Iterable[AnyPath] | None, spark: Spark) -> list[
     return paths
 
 
-def _named_jars(settings: Mapping[str, str]) -> tuple[list[Path], bool]:
-    """The local jars that the settings name, and whether they name an XGBoost jar elsewhere."""
-    entries = settings.get("spark.driver.extraClassPath", "").split(os.pathsep)
-    entries += settings.get("spark.jars", "").split(",")
-    local, elsewhere = [], [settings.get("spark.jars.packages", "")]
-    for entry in entries:
-        url = urlparse(entry.strip())
-        if url.scheme in ("", "file", "local"):
-            local += sorted(glob.glob(url2pathname(url.path)))
-        else:
-            elsewhere.append(entry)
-    jars = [Path(file) for file in local if file.endswith(".jar")]
-    return jars, any("xgboost4j" in entry for entry in elsewhere)
+def _local_jars(entries: Iterable[str]) -> list[Path]:
+    """The jars on this machine among paths, URLs and globs."""
+    urls = [urlparse(entry.strip()) for entry in entries]
+    patterns = [url2pathname(url.path) for url in urls if url.scheme in _LOCAL_SCHEMES]
+    files = [file for pattern in patterns for file in sorted(glob.glob(pattern))]
+    return [Path(file) for file in files if file.endswith(".jar")]
+
+
+def _spark_downloads_one(listed: Iterable[str], settings: Mapping[str, str]) -> bool:
+    remote = [entry for entry in listed if urlparse(entry.strip()).scheme not in _LOCAL_SCHEMES]
+    return any("xgboost4j" in name for name in [*remote, settings.get("spark.jars.packages", "")])

@@ -23,10 +23,11 @@ _LAST_ML_WITH_A_JAR = 15
 
 @dataclass(frozen=True)
 class Runtime:
-    """A runtime's Spark, and the version of the XGBoost jar that it comes with, if any."""
+    """A runtime's Spark, the XGBoost jar that it comes with, and a place for its libraries."""
 
     spark: Spark
     preinstalled: str | None
+    library_folder: str
 
 
 def on_databricks() -> bool:
@@ -51,7 +52,9 @@ def parse_runtime(name: str) -> Runtime:
     stated = re.search(r"scala ?(2\.\d+)", name.lower())
     has_jar = "ml" in name.lower() and major <= _LAST_ML_WITH_A_JAR
     spark = Spark(version, stated[1] if stated else scala, databricks=True)
-    return Runtime(spark, "1.7.3" if has_jar else None)
+    # Libraries install from volumes since runtime 13.3.
+    folder = "dbfs:/FileStore/sparkxgb" if major < 13 else "/Volumes/main/default/sparkxgb"
+    return Runtime(spark, "1.7.3" if has_jar else None, folder)
 
 
 def no_jvm_error() -> RuntimeError:

@@ -11,7 +11,7 @@ import pyspark
 from sparkxgb._jvm import classpath
 from sparkxgb.resolver import databricks
 from sparkxgb.resolver.identify import CORE_CLASS, SPARK_CLASS
-from sparkxgb.resolver.table import Spark, dotted, parse_version
+from sparkxgb.resolver.table import Spark, parse_version, scala_suffix
 
 
 def refuse_connect(session_or_builder: object, settings: Mapping[str, str] | None = None) -> None:
@@ -43,7 +43,7 @@ def running_spark() -> Spark:
         spark, scala = classpath.versions()
     except PermissionError as error:
         raise databricks.no_jvm_error() from error
-    return Spark(parse_version(spark), dotted(parse_version(scala)[:2]), databricks.on_databricks())
+    return Spark(parse_version(spark), scala_suffix(scala), databricks.on_databricks())
 
 
 def loaded_jars() -> list[Path]:

@@ -11,9 +11,9 @@ from pyspark.sql import SparkSession
 
 from sparkxgb._jvm import classpath
 from sparkxgb.resolver import driver
-from sparkxgb.resolver.builder import CHOSEN_JARS, configure, fetch_for, requested_version
+from sparkxgb.resolver.builder import CHOSEN_JARS, configure, fetch_for
 from sparkxgb.resolver.identify import LiveJar, check_request, identify
-from sparkxgb.resolver.table import Spark, check_spark, choose
+from sparkxgb.resolver.table import Spark, check_spark, choose, requested_version
 
 _log = logging.getLogger(__name__)
 

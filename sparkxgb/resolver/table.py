@@ -1,8 +1,9 @@
-"""Which jar fits which Spark: pure functions of version numbers and jars.json."""
+"""Which jar fits which Spark, by version numbers and jars.json alone."""
 
 from __future__ import annotations
 
 import json
+import os
 import pkgutil
 import re
 from dataclasses import dataclass
@@ -29,9 +30,19 @@ def dotted(version: tuple[int, ...]) -> str:
     return ".".join(map(str, version))
 
 
+def scala_suffix(version: str) -> str:
+    """The part of a Scala version that jar names carry: "2.12" of "2.12.18"."""
+    return dotted(parse_version(version)[:2])
+
+
+def requested_version(xgboost: str | None = None) -> str | None:
+    """The XGBoost version that an argument asks for, else the environment, else None."""
+    return str(xgboost or os.getenv("SPARKXGB_XGBOOST", "")) or None
+
+
 @dataclass(frozen=True)
 class Spark:
-    """A build of Spark. `scala` is the binary version that jar names carry, such as "2.12"."""
+    """A build of Spark, with the Scala suffix that its jars carry."""
 
     version: Version
     scala: str
