@@ -63,10 +63,10 @@ def configure(
     options = {key: str(value) for key, value in getattr(builder, "_options", {}).items()}
     driver.refuse_connect(builder, options)
     started = classpath.jvm_is_running()
-    inherited = classpath.submitted_settings() if started else installation.launch_settings()
-    settings = {**inherited, **options}
     spark = driver.running_spark() if started else installation.installed_spark()
     check_spark(spark)
+    inherited = classpath.submitted_settings() if started else installation.launch_settings()
+    settings = {**inherited, **options}
     if started:
         present = driver.loaded_jars()
     else:
