@@ -1,0 +1,99 @@
+"""Writes a Booster as JSON that a given XGBoost version scores correctly."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from sparkxgb.booster.model import SQUARED_ERROR, Booster
+
+# What is written for this version scores the same in every later one.
+PORTABLE = (1, 7)
+# Each version reads its objective's settings from one of these and ignores the others. Only
+# further training uses them.
+_SETTINGS = {
+    "rank:": {"lambda_rank_param": {"fix_list_weight": "0", "num_pairsample": "1"}},
+    "reg:gamma": {"reg_loss_param": {"scale_pos_weight": "1"}},
+    "reg:squaredlogerror": {"reg_loss_param": {"scale_pos_weight": "1"}},
+}
+
+
+def write(booster: Booster, version: tuple[int, ...] = PORTABLE) -> bytes:
+    ours: dict[str, Any] = {"names": booster.display_names, "categories": booster.categories}
+    intercept = booster.intercept
+    if len(set(intercept)) == 1:
+        base_score = repr(intercept[0])
+    elif max(version, booster.objective.since) >= (3, 1):
+        base_score = json.dumps(intercept, separators=(",", ":"))
+    else:
+        # Before 3.1 a list of intercepts loads without complaint and is then ignored.
+        margins = [booster.objective.margin(value) for value in intercept]
+        booster = booster.shifted([margin - margins[0] for margin in margins])
+        base_score, ours["intercept"] = repr(intercept[0]), intercept
+
+    attributes = dict(booster.attributes)
+    for key in ("missing", "best_iteration", "best_score"):
+        if getattr(booster, key) is not None:
+            attributes[key] = repr(getattr(booster, key))
+    if any(ours.values()):
+        # XGBoost's JSON parser mangles escapes, so users' text goes in percent-encoded.
+        attributes["sparkxgb"] = quote(json.dumps(ours), safe=" ,:[]{}")
+    objective = booster.objective_config
+    for prefix, settings in _SETTINGS.items():
+        if booster.objective_name.startswith(prefix):
+            objective = {**settings, **objective}
+    classes = booster.objective.link == "softmax"
+    learner = {
+        "attributes": attributes,
+        "feature_names": booster.feature_names,
+        "feature_types": booster.feature_types,
+        "gradient_booster": _gradient_booster(booster),
+        "learner_model_param": {
+            "base_score": base_score,
+            "boost_from_average": "0",
+            "num_class": str(booster.outputs if classes else 0),
+            "num_feature": str(booster.num_features),
+            "num_target": str(1 if classes else booster.outputs),
+        },
+        "objective": objective,
+    }
+    document = {"learner": learner, "version": list(booster.version)}
+    return json.dumps(document, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def openable(booster: Booster, version: tuple[int, ...], reader: str) -> Booster:
+    """The booster with an objective that `version` knows, where one gives the same scores."""
+    if version >= booster.objective.since:
+        return booster
+    if booster.objective.link == "identity":
+        return replace(booster, objective_config=SQUARED_ERROR)
+    raise ValueError(
+        f"A {booster.objective_name} model needs XGBoost {dotted(booster.objective.since)} or "
+        f"later, and {reader} is {dotted(version)}. Upgrade it."
+    )
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+def _gradient_booster(booster: Booster) -> dict[str, Any]:
+    if booster.weights is not None:
+        linear = {"boosted_rounds": booster.rounds, "weights": booster.weights}
+        return {"name": "gblinear", "model": linear}
+    shape = {"num_feature": str(booster.num_features), "size_leaf_vector": "1"}
+    model = {
+        "gbtree_model_param": {
+            "num_parallel_tree": str(max(booster.round_starts[1] // booster.outputs, 1)),
+            "num_trees": str(len(booster.trees)),
+        },
+        "iteration_indptr": booster.round_starts,
+        "tree_info": booster.tree_outputs,
+        "trees": [
+            {**tree, "id": at, "tree_param": {**tree["tree_param"], **shape}}
+            for at, tree in enumerate(booster.trees)
+        ],
+    }
+    return {"name": "gbtree", "model": model}
