@@ -1,0 +1,130 @@
+"""Joins the declarations into the Params classes of the estimators and models."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import textwrap
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from pyspark.ml.param import Param, Params, shared
+
+from sparkxgb.params import native, spark
+from sparkxgb.params.option import Keyword, Option, Refused
+from sparkxgb.params.peers import PeerKeywords
+
+
+@cache
+def keywords(cls: type) -> dict[str, Keyword]:
+    """Every spelling that `cls` takes, group by group in the order of declaration."""
+    declared = (v for group in cls.__mro__ for v in vars(group).values() if isinstance(v, Keyword))
+    return {spelling: keyword for keyword in declared for spelling in keyword.spellings}
+
+
+def options(cls: type) -> list[Option]:
+    return [k for name, k in keywords(cls).items() if isinstance(k, Option) and name == k.name]
+
+
+class XGBoostParams(
+    spark.InputParams,
+    spark.RunParams,
+    native.TaskParams,
+    native.TreeParams,
+    native.GrowthParams,
+    native.DartParams,
+    native.LinearParams,
+    native.ObjectiveParams,
+    spark.OutputParams,
+    PeerKeywords,
+    # pyspark's OneVsRest and MLflow look for these types.
+    shared.HasFeaturesCol,
+    shared.HasLabelCol,
+    shared.HasWeightCol,
+    shared.HasPredictionCol,
+):
+    """Params that live in Python alone, so that an estimator needs no session."""
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self._setDefault(**{option.name: option.default for option in options(type(self))})
+        self.setParams(**params)
+
+    def __init_subclass__(cls, documented: bool = False, **kwargs: Any) -> None:
+        """`documented` lists the parameters in the class's signature and help()."""
+        super().__init_subclass__(**kwargs)
+        if not documented:
+            return
+        declared = options(cls)
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [inspect.Parameter(o.name, keyword, default=o.default) for o in declared]
+        )
+        entries = [
+            f"{', '.join(o.spellings)} : {o.kind.rule}\n{textwrap.indent(o.doc, '    ')}"
+            for o in declared
+        ]
+        heading = f"{inspect.cleandoc(cls.__doc__ or '')}\n\nParameters\n----------"
+        cls.__doc__ = "\n".join([heading, *entries])
+
+    def setParams(self, **params: Any) -> Any:
+        """Sets parameters under any of their spellings. None unsets one."""
+        known, given, values = keywords(type(self)), {}, {}
+        for spelling, value in params.items():
+            keyword = known.get(spelling) or self._refuse_unknown(spelling)
+            for name, assigned in keyword.assign(value).items():
+                assigned = self.getParam(name).typeConverter(assigned)
+                if value is None and name in given:
+                    continue
+                # use_gpu=True beside device="cuda" says one thing twice; two spellings may not.
+                if given.get(name) and (known[given[name]] is keyword or values[name] != assigned):
+                    raise ValueError(
+                        f"{given[name]} and {spelling} are one parameter; pass only one."
+                    )
+                given[name] = spelling if value is not None else ""
+                values[name] = assigned
+        for name, value in values.items():
+            self._set(**{name: value if given[name] else None})
+        return self
+
+    set_params = setParams
+
+    def _set(self, **params: Any) -> Any:
+        for name, value in params.items():
+            param = self.getParam(name)
+            if value is None:
+                self.clear(param)
+            else:
+                self._paramMap[param] = param.typeConverter(value)
+        return self
+
+    def set(self, param: Param, value: Any) -> None:
+        self._set(**{self._resolveParam(param).name: value})
+
+    def clear(self, param: Param) -> None:
+        self._paramMap.pop(self._resolveParam(param), None)
+
+    # JavaParams would look for a JVM twin that holds the same Params.
+    copy = Params.copy
+
+    @property
+    def _to_java(self) -> NoReturn:
+        # pyspark saves a validator through the JVM if all its stages have this attribute.
+        raise AttributeError("_to_java")
+
+    def _settings(self) -> SimpleNamespace:
+        """Every parameter's value by name, fixed at this moment."""
+        return SimpleNamespace(**{p.name: value for p, value in self.extractParamMap().items()})
+
+    def _refuse_unknown(self, name: str) -> NoReturn:
+        names = [n for n, k in keywords(type(self)).items() if not isinstance(k, Refused)]
+        close = difflib.get_close_matches(name, names, n=1)
+        advice = f"Did you mean {close[0]!r}?" if close else "help() lists them all."
+        raise ValueError(f"{type(self).__name__} has no parameter {name!r}. {advice}")
+
+
+class ClassifierParams(
+    spark.ClassOutputParams, XGBoostParams, shared.HasRawPredictionCol, shared.HasProbabilityCol
+):
+    """The same, with the classifier's outputs."""
