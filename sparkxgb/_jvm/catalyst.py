@@ -1,0 +1,295 @@
+"""What the 3.x jar's Spark API cannot take: sparse rows, extra matrix fields and streams.
+
+The jar's DMatrix and Booster can do all this, but only code on an executor can call them, and this
+package ships no JVM code. So the calls are written as Catalyst's Invoke, StaticInvoke and
+NewInstance expressions, which Spark compiles on the executors, and `function` wraps an expression
+as a Scala function for RDD.map or Dataset.mapPartitions. These classes are internal to Spark and
+vendors change them, so nothing else builds on them and an ordinary dense batch never comes here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import ArrayType, FloatType, StructField, StructType
+
+from sparkxgb._jvm import frames
+from sparkxgb._jvm.adapter import PACKAGE, Job, Scoring
+from sparkxgb._jvm.gateway import (
+    FLOATS,
+    INTS,
+    STRINGS,
+    Py4JError,
+    array,
+    java,
+    scala_object,
+    scala_seq,
+    session_of,
+    wrap,
+)
+
+_EXPRESSIONS = "org.apache.spark.sql.catalyst.expressions"
+_MATRIX, _BOOSTER = "ml.dmlc.xgboost4j.scala.DMatrix", "ml.dmlc.xgboost4j.scala.Booster"
+_JNI, _POINT = "ml.dmlc.xgboost4j.java.XGBoostJNI", "ml.dmlc.xgboost4j.LabeledPoint"
+_ROW, _INTERNAL_ROW = "org.apache.spark.sql.Row", "org.apache.spark.sql.catalyst.InternalRow"
+_OBJECT, _TEXT, _PAIR = "java.lang.Object", "java.lang.String", "scala.Tuple2"
+_ITERATOR, _SEQ = "scala.collection.Iterator", "scala.collection.Seq"
+_PRIMITIVES = {"int": "IntegerType", "long": "LongType", "float": "FloatType"}
+Expression = Any
+
+
+class _Code:
+    """Builds JVM calls as expressions. Types are given by class name."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        self.spark = spark
+        self._literal = scala_object(spark, f"{_EXPRESSIONS}.Literal")
+        self.any_tag = scala_object(spark, "scala.reflect.ClassTag").AnyRef()
+
+    def function(self, takes: str, body: Callable[[Expression], Expression]) -> Any:
+        """A serialisable Scala function of one argument."""
+        argument = java(self.spark, f"{_EXPRESSIONS}.BoundReference")(0, self.type(takes), False)
+        operator = scala_object(self.spark, "org.apache.spark.sql.execution.ObjectOperator")
+        evaluate = java(
+            self.spark, "org.apache.spark.sql.catalyst.encoders.ExpressionEncoder$Deserializer"
+        )(scala_seq(self.spark, [body(argument)]))
+        return operator.wrapObjectToRow(self.type(takes)).andThen(evaluate)
+
+    def call(self, target: Expression, method: str, returns: str, *args: Any) -> Expression:
+        return self._node("Invoke", target, method, self.type(returns), self._arguments(args))
+
+    def static(self, owner: str, method: str, returns: str, *args: Any) -> Expression:
+        kind, arguments = self.type(returns), self._arguments(args)
+        return self._node("StaticInvoke", self.named(owner), kind, method, arguments)
+
+    def new(self, name: str, *args: Any) -> Expression:
+        factory = scala_object(self.spark, f"{_EXPRESSIONS}.objects.NewInstance")
+        return factory.apply(self.named(name), self._arguments(args), self.type(name), False)
+
+    def constant(self, value: Any, name: str) -> Expression:
+        return self._literal.apply(value, self.type(name))
+
+    def text(self, value: str) -> Expression:
+        return self.constant(value, _TEXT)
+
+    def real(self, value: float) -> Expression:
+        return self.static("java.lang.Float", "parseFloat", "float", self.text(_java_float(value)))
+
+    def scala(self, function: Any) -> Expression:
+        return self.constant(function, "scala.Function1")
+
+    def type(self, name: str) -> Any:
+        if name in _PRIMITIVES:
+            return getattr(
+                java(self.spark, "org.apache.spark.sql.types.DataTypes"), _PRIMITIVES[name]
+            )
+        return java(self.spark, "org.apache.spark.sql.types.ObjectType")(self.named(name))
+
+    def named(self, name: str) -> Any:
+        return scala_object(self.spark, "org.apache.spark.util.Utils").classForName(
+            name, True, False
+        )
+
+    def _arguments(self, args: tuple[Any, ...]) -> Any:
+        lifted = [self._literal.apply(a) if isinstance(a, int) else a for a in args]
+        return scala_seq(self.spark, lifted)
+
+    def _node(self, name: str, *args: Any) -> Expression:
+        """Spark versions add parameters to these constructors, so the rest take their defaults."""
+        name = f"{_EXPRESSIONS}.objects.{name}"
+        count = self.named(name).getConstructors()[0].getParameterCount()
+        factory = scala_object(self.spark, name)
+        rest = [getattr(factory, f"apply$default${n + 1}")() for n in range(len(args), count)]
+        return factory.apply(*args, *rest)
+
+
+def _java_float(value: float) -> str:
+    return repr(value).replace("nan", "NaN").replace("inf", "Infinity")
+
+
+@contextmanager
+def _building(spark: SparkSession, alternative: str) -> Iterator[_Code]:
+    try:
+        yield _Code(spark)
+    except Py4JError as error:
+        raise RuntimeError(
+            f"This build of Spark {spark.version} has other Catalyst constructors than Apache "
+            f"Spark's, which this feature calls. {alternative}"
+        ) from error
+
+
+def _matrix(code: _Code, points: Expression, missing: float) -> Expression:
+    return code.new(_MATRIX, points, code.constant(None, _TEXT), code.real(missing))
+
+
+def watches(job: Job, width: int, fields: Mapping[str, str], feature_weights: list[float]) -> Any:
+    """An RDD of each worker's matrices, for Jar3.train_on.
+
+    The job's frames hold `indices` (null in a dense row) and float `values` in place of `features`.
+    `fields` gives, for each further field of the DMatrix, SQL for the array that a row adds to it.
+    """
+    spark = session_of(job.rows)
+    advice = (
+        'Use configure(xgboost="2.1.4") for sparse rows, or xgboost.spark for feature_weights, '
+        "survival:aft and multi-class margins."
+    )
+    with _building(spark, advice) as code:
+        parts = [job.rows] if job.validation is None else [job.rows, job.validation]
+        matrices = [_matrices(code, df, job, width, fields, feature_weights) for df in parts]
+        # Each partition holds one matrix, so glom makes the array that Watches takes.
+        tag = scala_object(spark, "scala.reflect.ClassTag").apply(code.named(_MATRIX))
+        if len(matrices) > 1:
+            both = code.function(_PAIR, lambda pair: code.call(pair, "productIterator", _ITERATOR))
+            matrices = [matrices[0].zip(matrices[1], code.any_tag).flatMap(both, code.any_tag)]
+        typed = matrices[0].map(code.function(_MATRIX, lambda matrix: matrix), tag).glom()
+        names = code.constant(array(spark, ["train", "eval"][: len(parts)], STRINGS), STRINGS)
+        nothing = code.constant(java(spark, "scala.Option").empty(), "scala.Option")
+        bundle = code.function(
+            f"[L{_MATRIX};", lambda all_: code.new(f"{PACKAGE}.Watches", all_, names, nothing)
+        )
+        return typed.map(bundle, code.any_tag)
+
+
+def _matrices(
+    code: _Code,
+    df: DataFrame,
+    job: Job,
+    width: int,
+    fields: Mapping[str, str],
+    feature_weights: list[float],
+) -> Any:
+    """An RDD with one DMatrix in each partition. Rows stream into it, as in the jar's own route."""
+
+    def point(row: Expression) -> Expression:
+        def numbers(at: int, method: str, kind: str) -> Expression:
+            data = code.call(row, "getArray", "org.apache.spark.sql.catalyst.util.ArrayData", at)
+            return code.call(data, method, kind)
+
+        label = code.call(row, "getFloat", "float", 0)
+        indices, values = numbers(1, "toIntArray", INTS), numbers(2, "toFloatArray", FLOATS)
+        return code.new(_POINT, label, width, indices, values)
+
+    def load(points: Expression) -> Expression:
+        return code.static(
+            "scala.collection.Iterator", "single", _ITERATOR, _matrix(code, points, job.missing)
+        )
+
+    rows = df.selectExpr("label", "indices", "values")._jdf.queryExecution().toRdd()
+    points = rows.map(code.function(_INTERNAL_ROW, point), code.any_tag)
+    matrices = points.mapPartitions(code.function(_ITERATOR, load), False, code.any_tag)
+
+    def set_field(
+        rdd: Any, method: str, field: str, values: Callable[[Expression], Any], paired: bool
+    ) -> Any:
+        def body(item: Expression) -> Expression:
+            matrix = code.call(item, "_1", _MATRIX) if paired else item
+            handle = code.call(matrix, "getHandle", "long")
+            status = code.static(_JNI, method, "int", handle, code.text(field), values(item))
+            # The status is 0 or -1, so this returns the matrix, or throws if the call failed.
+            only = code.static("java.util.Collections", "singletonList", "java.util.List", matrix)
+            return code.call(only, "get", _MATRIX, status)
+
+        return rdd.map(code.function(_PAIR if paired else _MATRIX, body), code.any_tag)
+
+    encoders = java(code.spark, "org.apache.spark.sql.Encoders")
+    for field, sql in fields.items():
+        whole = field == "qid"
+        encoder = encoders.scalaInt() if whole else encoders.scalaFloat()
+        column = getattr(df.selectExpr(f"explode({sql})")._jdf, "as")(encoder).rdd().glom()
+        matrices = set_field(
+            matrices.zip(column, code.any_tag),
+            "XGDMatrixSetUIntInfo" if whole else "XGDMatrixSetFloatInfo",
+            field,
+            lambda pair, whole=whole: code.call(pair, "_2", INTS if whole else FLOATS),  # type: ignore[misc]
+            True,
+        )
+    for method, field, values, kind in [
+        ("XGDMatrixSetFloatInfo", "feature_weights", feature_weights, FLOATS),
+        ("XGDMatrixSetStrFeatureInfo", "feature_type", job.feature_types, STRINGS),
+    ]:
+        if values:
+            fixed = code.constant(array(code.spark, values, kind), kind)
+            matrices = set_field(matrices, method, field, lambda _, fixed=fixed: fixed, False)  # type: ignore[misc]
+    return matrices
+
+
+def score(df: DataFrame, width: int, scoring: Scoring) -> DataFrame:
+    """Score (`carry`, `indices`, `values`) in batches, giving `carry` and the outputs."""
+    spark = session_of(df)
+    advice = 'Use configure(xgboost="2.1.4") for sparse rows, or foreachBatch for a stream.'
+    with _building(spark, advice) as code:
+        tags = scala_object(spark, "scala.reflect.ClassTag")
+        shared = code.constant(
+            spark.sparkContext._jsc.broadcast(scoring.booster),
+            "org.apache.spark.broadcast.Broadcast",
+        )
+
+        def point(row: Expression) -> Expression:
+            def numbers(at: int, tag: Any, kind: str) -> Expression:
+                boxed = code.call(row, "get", _SEQ, at)
+                return code.call(
+                    boxed, "toArray", kind, code.constant(tag, "scala.reflect.ClassTag")
+                )
+
+            indices, values = numbers(1, tags.Int(), INTS), numbers(2, tags.Float(), FLOATS)
+            return code.new(_POINT, code.real(0.0), width, indices, values)
+
+        def load(batch: Expression) -> Expression:
+            rows = code.call(batch, "iterator", _ITERATOR)
+            points = code.call(rows, "map", _ITERATOR, code.scala(code.function(_ROW, point)))
+            return code.new(_PAIR, batch, _matrix(code, points, scoring.missing))
+
+        nest = code.scala(
+            code.function(_PAIR, lambda pair: code.static(_ROW, "fromTuple", _ROW, pair))
+        )
+
+        def predict(loaded: Expression) -> Expression:
+            booster, matrix = code.call(shared, "value", _BOOSTER), code.call(loaded, "_2", _MATRIX)
+            calls = {
+                "leaves": ("predictLeaf", 0),
+                "contributions": ("predictContrib", 0),
+                "margins": ("predict", True, 0),
+            }
+            rows = code.call(code.call(loaded, "_1", _SEQ), "iterator", _ITERATOR)
+            for method, *args in (calls[output] for output in scoring.outputs):
+                arrays = code.call(booster, str(method), f"[{FLOATS}", matrix, *args)
+                each = code.call(
+                    code.static("scala.Predef", "genericWrapArray", _SEQ, arrays),
+                    "iterator",
+                    _ITERATOR,
+                )
+                rows = code.call(code.call(rows, "zip", _ITERATOR, each), "map", _ITERATOR, nest)
+            # Generated code cannot call a void method, but java.beans can.
+            no_arguments = code.constant(array(spark, [], f"[L{_OBJECT};"), f"[L{_OBJECT};")
+            delete = code.new("java.beans.Expression", matrix, code.text("delete"), no_arguments)
+            return code.call(
+                code.new(_PAIR, rows, code.call(delete, "getValue", _OBJECT)), "_1", _ITERATOR
+            )
+
+        one_batch = code.scala(code.function(_SEQ, load).andThen(code.function(_PAIR, predict)))
+        whole = code.function(
+            _ITERATOR,
+            lambda rows: code.call(
+                code.call(rows, "grouped", _ITERATOR, scoring.batch),
+                "flatMap",
+                _ITERATOR,
+                one_batch,
+            ),
+        )
+        # Each output nests the row one deeper. The encoder reads only the fields that it names.
+        schema = reduce(
+            lambda inner, output: StructType(
+                [StructField("row", inner), StructField(output, ArrayType(FloatType(), False))]
+            ),
+            scoring.outputs,
+            StructType([df.schema["carry"]]),
+        )
+        empty = spark.sparkContext._jsc.emptyRDD().rdd()
+        encoder = frames.over_rdd(df, empty, schema)._jdf.encoder()
+        scored = wrap(df, df._jdf.mapPartitions(whole, encoder))
+    columns = enumerate([*reversed(scoring.outputs), "carry"])
+    return scored.selectExpr(*(f"{'row.' * depth}{name} as {name}" for depth, name in columns))

@@ -1,0 +1,64 @@
+"""The adapter for jars 1.7 to 2.1."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from sparkxgb._jvm.adapter import PACKAGE, Adapter, Job, Trained
+from sparkxgb._jvm.gateway import java, scala_map, scala_object
+
+
+class Jar1(Adapter):
+    def train(self, job: Job) -> Trained:
+        """Calls the steps of the jar's `fit`, which would send its own defaults with our values."""
+        spark, context = self.spark, self.spark.sparkContext._jsc.sc()
+        estimator = self._estimator("Regressor", job)
+        if job.validation is not None:
+            estimator.setEvalSets(scala_map(spark, {"eval": job.validation._jdf}))
+        params = self._params(estimator, job)
+        build = scala_object(spark, f"{PACKAGE}.PreXGBoost").buildDatasetToRDD(
+            estimator, job.rows._jdf, params
+        )
+        factory = java(spark, f"{PACKAGE}.XGBoostExecutionParamsFactory")(params, context)
+        built = build.apply(factory.buildXGBRuntimeParams())
+        # The jar caches this RDD of open iterators and never frees it.
+        built._1().unpersist(True)
+        # An empty map with a default is a Scala function that returns that default.
+        constant = scala_map(spark, {}).withDefaultValue(built)
+        trainer = scala_object(spark, f"{PACKAGE}.XGBoost")
+        return self._trained(trainer.trainDistributed(context, constant, params), job)
+
+    def least_groups(self, workers: int) -> int:
+        # The jar deals each partition's groups out again in turn, less its first and its last.
+        return workers + 2
+
+    def _params(self, estimator: Any, job: Job) -> Any:
+        spark, tracker = self.spark, job.tracker
+        conf = java(spark, f"{PACKAGE}.TrackerConf")
+        # `missing` must be a java.lang.Float, which py4j cannot send, so the estimator boxes it.
+        boxed = java(spark, "scala.collection.JavaConverters").mapAsJavaMap(
+            estimator.MLlib2XGBoostParams()
+        )
+        params = java(spark, "java.util.HashMap")(boxed)
+        for key in [key for key in params if key != "missing"]:
+            del params[key]
+        params.update(
+            job.params,
+            num_workers=job.workers,
+            num_round=job.rounds,
+            num_early_stopping_rounds=job.patience,
+            maximize_evaluation_metrics=job.params["maximize_evaluation_metrics"] == "true",
+            tracker_conf=conf(tracker.timeout, tracker.host, tracker.port)
+            if self.version >= (2, 1)
+            else conf(tracker.timeout * 1000, "python", tracker.host, sys.executable),
+        )
+        return scala_map(spark, params)
+
+    def _scorer(self, booster: Any) -> Any:
+        scorer = java(self.spark, f"{PACKAGE}.XGBoostClassificationModel")("sparkxgb", 1, booster)
+        scorer.set(scorer.objective(), "multi:softprob")
+        return scorer
+
+    def _added_columns(self, outputs: list[str]) -> list[str]:
+        return ["margins", "probabilities", *outputs[:-1]]

@@ -1,0 +1,96 @@
+"""What Spark's scheduler knows: slots, running jobs and why their tasks failed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from sparkxgb._jvm.gateway import items, java
+
+# More failed tasks than this in one stage only repeat the cause.
+_TASKS_READ = 64
+
+
+def _context(spark: SparkSession) -> Any:
+    return spark.sparkContext._jsc.sc()
+
+
+def is_local(spark: SparkSession) -> bool:
+    return _context(spark).isLocal()
+
+
+def slots(spark: SparkSession) -> int:
+    context = _context(spark)
+    if spark.version.startswith("3.0."):
+        return context.maxNumConcurrentTasks()
+    return context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile())
+
+
+def running_tasks(spark: SparkSession) -> int:
+    # The status store lags behind, and would count the tasks of a job that has just ended.
+    return sum(items(_context(spark).taskScheduler().runningTasksByExecutors().values().toList()))
+
+
+def executor_share(spark: SparkSession) -> tuple[int, int]:
+    """An executor's heap in bytes, and how many tasks share it."""
+    if is_local(spark):
+        return java(spark, "java.lang.Runtime").getRuntime().maxMemory(), slots(spark)
+    # The list of block managers includes the driver.
+    executors = max(_context(spark).getExecutorMemoryStatus().size() - 1, 1)
+    return _context(spark).executorMemory() * 2**20, max(slots(spark) // executors, 1)
+
+
+def size_setting(spark: SparkSession, key: str) -> int:
+    """A memory setting in bytes, or 0."""
+    return _context(spark).conf().getSizeAsMb(key, "0") * 2**20
+
+
+def address_of(spark: SparkSession, host: str) -> str:
+    return java(spark, "java.net.InetAddress").getByName(host).getHostAddress()
+
+
+def job_properties(spark: SparkSession) -> Any:
+    """This thread's job group, pool and tags, which another thread may take on."""
+    return _context(spark).getLocalProperties().clone()
+
+
+@contextmanager
+def acting_with(spark: SparkSession, properties: Any) -> Iterator[None]:
+    context, session = _context(spark), spark._jsparkSession
+    java(spark, session.getClass().getName()).setActiveSession(session)
+    before = context.getLocalProperties()
+    context.setLocalProperties(properties)
+    try:
+        yield
+    finally:
+        # Before Spark 3.2, Python threads share JVM threads.
+        context.setLocalProperties(before)
+
+
+def jobs_named(spark: SparkSession, prefix: str) -> list[Any]:
+    """The running jobs whose description starts with `prefix`."""
+    context = _context(spark)
+    jobs = [context.statusStore().job(at) for at in context.statusTracker().getActiveJobIds()]
+    return [
+        j for j in jobs if j.description().isDefined() and j.description().get().startswith(prefix)
+    ]
+
+
+def has_failed(job: Any) -> bool:
+    return job.numFailedStages() > 0 or job.numFailedTasks() > 0
+
+
+def cancel(spark: SparkSession, job: Any) -> None:
+    _context(spark).cancelJob(job.jobId())
+
+
+def task_errors(spark: SparkSession, job: Any) -> list[str]:
+    """The errors of the tasks of each stage's first attempt. Later ones only meet a dead tracker."""
+    store = _context(spark).statusStore()
+    tasks = [
+        t for stage in items(job.stageIds()) for t in items(store.taskList(stage, 0, _TASKS_READ))
+    ]
+    return [task.errorMessage().get() for task in tasks if task.errorMessage().isDefined()]

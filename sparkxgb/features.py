@@ -1,0 +1,239 @@
+"""Turns any form of features into one: `size`, `indices` (null if dense) and `values`.
+
+Null and NaN are missing, and so is a value equal to `missing`, which the jar is told. An absent
+sparse entry is 0.0, so a sparse row reaches the jar as it is only when `missing` is 0.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.ml.functions import vector_to_array
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import DataFrame, functions
+from pyspark.sql.types import ArrayType, IntegralType, StringType
+
+from sparkxgb._jvm import frames
+from sparkxgb.columns import NAN, NUMBERS, Column, Rule, Table, not_finite, text
+
+# From this width on, sparse rows stay sparse where `missing` allows it.
+WIDE = 1_000
+VECTOR = {"features": VectorUDT()}
+Categories = Mapping[int, list[Any]]
+
+
+@dataclass(frozen=True)
+class Features:
+    columns: list[Column]
+    # One feature a column, and not all of them in one vector or array.
+    listed: bool
+
+    @staticmethod
+    def find(table: Table, names: str | list[str], param: str = "features_col") -> Features:
+        if isinstance(names, list):
+            columns = [table.find(name, param) for name in names]
+            if len(columns) > 1 or not isinstance(columns[0].type, (VectorUDT, ArrayType)):
+                for column in columns:
+                    if not isinstance(column.type, (*NUMBERS, StringType)):
+                        raise column.wrong_type("numeric, boolean or string: cast it")
+                return Features(columns, True)
+        column = table.find(names if isinstance(names, str) else names[0], param)
+        kind = column.type
+        if isinstance(kind, VectorUDT) or (
+            isinstance(kind, ArrayType) and isinstance(kind.elementType, NUMBERS)
+        ):
+            return Features([column], False)
+        raise column.wrong_type(
+            "a pyspark.ml vector or a numeric array; put plain columns in a list"
+        )
+
+    @property
+    def is_vector(self) -> bool:
+        return isinstance(self.columns[0].type, VectorUDT)
+
+    @property
+    def strings(self) -> dict[int, Column]:
+        return {at: c for at, c in enumerate(self.columns) if isinstance(c.type, StringType)}
+
+    @property
+    def width(self) -> int | None:
+        """Known without reading a row."""
+        return len(self.columns) if self.listed else self._group().get("num_attrs")
+
+    @property
+    def names(self) -> list[str]:
+        if self.listed:
+            return [column.name for column in self.columns]
+        named = {a["idx"]: a["name"] for a in self._attributes() if "name" in a}
+        return [named.get(at, f"f{at}") for at in range(self.width or 0)] if named else []
+
+    @property
+    def indexed(self) -> set[int]:
+        """The features that StringIndexer's metadata marks as categories."""
+        if not self.listed:
+            return {
+                attribute["idx"] for attribute in self._group().get("attrs", {}).get("nominal", [])
+            }
+        kinds = [c.field.metadata.get("ml_attr", {}).get("type") for c in self.columns]
+        return {at for at, kind in enumerate(kinds) if kind == "nominal"}
+
+    def read(self, df: DataFrame, categories: Categories, dense: bool = False) -> DataFrame:
+        """Add `size`, `indices` and `values` (doubles, none null). A null row has null `values`."""
+        first = self.columns[0].sql
+        if self.is_vector:
+            return read_vector(df, first, dense)
+        if self.listed:
+            df, numbers = self._numbers(df, categories)
+            values = f"array({', '.join(numbers)})"
+        else:
+            values = f"cast({first} as array<double>)"
+            # A search that finds nothing is null where the array holds a null, and far cheaper
+            # than `transform`, which Spark interprets.
+            values = (
+                f"if(not array_contains({values}, double('inf')), {values}, "
+                f"transform({values}, x -> coalesce(x, {NAN})))"
+            )
+        df = df.selectExpr("*", "cast(null as array<int>) as indices", f"{values} as values")
+        return df.selectExpr("*", "size(values) as size")
+
+    def rules(self, missing: float) -> list[Rule]:
+        """What every row that `read` gives must satisfy."""
+        floats = "cast(values as array<float>)"
+        signs = [f"float('{sign}')" for sign in (math.inf, -math.inf) if sign != missing]
+        at = f"int(greatest(0, {', '.join(f'array_position({floats}, {s})' for s in signs)})) - 1"
+        if self.listed:
+            where, feature = "features_col '", f"array({', '.join(map(text, self.names))})[{at}]"
+        else:
+            where, feature = f"{self.columns[0]}, at index '", f"coalesce(indices[{at}], {at})"
+        infinite = Rule(
+            " or ".join(f"array_contains({floats}, {sign})" for sign in signs),
+            where,
+            feature,
+            "' has a value that is infinite, or beyond a 32-bit float's 3.4e38. Replace it with "
+            "null or NaN, which are missing, or clip it.",
+        )
+        if self.listed:
+            return [infinite]
+        advice = " in place of a row's features. Drop such rows, or fill them with NaN."
+        return [Rule("values is null", f"{self.columns[0]} has ", "null", advice), infinite]
+
+    def _numbers(self, df: DataFrame, categories: Categories) -> tuple[DataFrame, list[str]]:
+        numbers, labels, keys = [], {}, []
+        for at, column in enumerate(self.columns):
+            if at not in categories:
+                number = column.as_double("numeric, as it was when the model was trained")
+                numbers.append(f"coalesce({number}, {NAN})")
+                continue
+            known = [value for value in categories[at] if value is not None]
+            wanted = IntegralType if known and not isinstance(known[0], str) else StringType
+            if not isinstance(column.type, wanted) and column.type.typeName() not in (
+                "void",
+                "null",
+            ):
+                kind = "a string" if wanted is StringType else "an integer"
+                raise column.wrong_type(f"{kind}, as its categories were in training")
+            keys.append(f"string({column.sql}) as key{at}")
+            labels[f"key{at}"], code = [str(value) for value in known], f"key{at}_code"
+            unused = categories[at].index(None) if None in categories[at] else len(known)
+            numbers.append(
+                f"case when {code} >= {len(known)} then {NAN} "
+                f"when {code} >= {unused} then {code} + 1 else {code} end"
+            )
+        if labels:
+            df = frames.with_codes(df.selectExpr("*", *keys), labels, "_code")
+        return df, numbers
+
+    def _group(self) -> dict[str, Any]:
+        return self.columns[0].field.metadata.get("ml_attr", {}) if self.is_vector else {}
+
+    def _attributes(self) -> list[dict[str, Any]]:
+        return [a for group in self._group().get("attrs", {}).values() for a in group]
+
+
+def read_vector(df: DataFrame, vector: str, dense: bool) -> DataFrame:
+    """Features.read for a vector column. `was_sparse` marks the rows that came sparse."""
+    if hasattr(functions, "unwrap_udt"):
+        df = df.withColumn("parts", functions.unwrap_udt(vector))
+    else:  # Before Spark 3.4.
+        df = frames.retyped(
+            df.selectExpr("*", f"{vector} as parts"), {"parts": VectorUDT.sqlType()}
+        )
+    sparse = "parts.type = 0"
+    values, indices = functions.expr("parts.values"), f"if({sparse}, parts.indices, null)"
+    if dense:
+        # The UDF is slow, so only sparse rows go through it.
+        values = functions.when(
+            functions.expr(sparse), vector_to_array(functions.col(vector))
+        ).otherwise(values)
+        indices = "cast(null as array<int>)"
+    size = f"if({sparse}, parts.size, size(parts.values))"
+    df = df.withColumn("values", values)
+    return df.selectExpr(
+        "*", f"{size} as size", f"{indices} as indices", f"{sparse} as was_sparse"
+    ).drop("parts")
+
+
+def vector_struct(values: str, size: str = "null", indices: str = "null") -> str:
+    """A vector in the form that Spark stores it, for frames.retyped to declare one."""
+    return (
+        f"named_struct('type', tinyint(if({indices} is null, 1, 0)), 'size', int({size}), "
+        f"'indices', cast({indices} as array<int>), 'values', cast({values} as array<double>))"
+    )
+
+
+def vector_parts(df: DataFrame, *others: str) -> DataFrame:
+    """The columns `others`, and `features`, which is a vector once retyped with VECTOR."""
+    return df.selectExpr(*others, f"{vector_struct('values', 'size', 'indices')} as features")
+
+
+def densified(df: DataFrame, *others: str) -> DataFrame:
+    vectors = frames.retyped(vector_parts(df, *others), VECTOR)
+    return read_vector(vectors, "features", dense=True)
+
+
+def as_columns(df: DataFrame, width: int, *others: str) -> DataFrame:
+    """The columns `others`, and a float column for each of the dense `values`."""
+    return df.selectExpr(*others, *(f"float(values[{at}]) as feature{at}" for at in range(width)))
+
+
+def as_entries(df: DataFrame, *others: str) -> DataFrame:
+    """The columns `others`, then `indices` that are never null and float `values`."""
+    every = "if(size(values) = 0, cast(array() as array<int>), sequence(0, size(values) - 1))"
+    return df.selectExpr(
+        *others, f"coalesce(indices, {every}) as indices", "cast(values as array<float>) as values"
+    )
+
+
+def margins_sql(table: Table, name: str) -> tuple[Column, str]:
+    """base_margin_col as an array of doubles, which may be null or hold nulls."""
+    column = table.find(name, "base_margin_col")
+    if isinstance(column.type, VectorUDT):
+        present = functions.col(column.sql).isNotNull()
+        table.df = table.df.withColumn(
+            "_margins", functions.when(present, vector_to_array(functions.col(column.sql)))
+        )
+        return column, "_margins"
+    if isinstance(column.type, ArrayType) and isinstance(column.type.elementType, NUMBERS):
+        return column, f"cast({column.sql} as array<double>)"
+    return column, f"array({column.as_double('numeric, or an array or vector of numbers')})"
+
+
+def margin_rule(column: Column, sql: str) -> Rule:
+    return Rule(
+        f"{sql} is null or exists({sql}, x -> {not_finite('x')})",
+        f"{column} holds ",
+        sql,
+        "; a margin must be a finite number. Fill or drop such rows.",
+    )
+
+
+def check_order(names: list[str], trained: list[str]) -> None:
+    given, expected = ([name.lower() for name in each] for each in (names, trained))
+    if given != expected and sorted(given) == sorted(expected):
+        raise ValueError(
+            f"features_col has the model's features in another order: {names}. "
+            f"Give them as {trained}."
+        )

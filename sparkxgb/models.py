@@ -1,0 +1,256 @@
+"""The models: a booster and Params."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from pyspark.ml.linalg import DenseVector, Vector, Vectors
+from pyspark.ml.wrapper import JavaModel
+from pyspark.sql import DataFrame
+
+from sparkxgb import plotting
+from sparkxgb._jvm.files import Path
+from sparkxgb._jvm.gateway import session_of
+from sparkxgb.booster import PORTABLE, Booster, read, write
+from sparkxgb.booster.native import from_native, to_native
+from sparkxgb.jar import adapter_for, jvm_booster
+from sparkxgb.params import ClassifierParams, XGBoostParams
+from sparkxgb.params.groups import options
+from sparkxgb.params.native import TreeParams
+from sparkxgb.resolver import active_session
+from sparkxgb.scoring import single
+from sparkxgb.scoring.outputs import class_weights
+from sparkxgb.scoring.transform import transform
+from sparkxgb.storage import folder
+from sparkxgb.storage.persistence import Persistent, path_in
+from sparkxgb.summary import XGBoostTrainingSummary
+
+M = TypeVar("M", bound="XGBoostModel")
+
+
+def booster_of(source: Any) -> Booster:
+    """From our model, an xgboost.Booster or a model that has one, a model file, or its bytes."""
+    if isinstance(source, XGBoostModel):
+        return source._told()
+    if isinstance(source, (bytes, bytearray)):
+        return read(bytes(source))
+    if isinstance(source, (str, os.PathLike)):
+        return _from_path(os.fspath(source))
+    if hasattr(source, "save_raw"):
+        return from_native(source)
+    if not hasattr(source, "get_booster"):
+        raise TypeError(f"Give an xgboost.Booster, a model or a path; got {type(source).__name__}.")
+    booster = from_native(source.get_booster())
+    # A scikit-learn model holds `missing` as a number, a Spark model as a Param.
+    missing = source.getOrDefault("missing") if hasattr(source, "getOrDefault") else source.missing
+    return booster if missing is None else replace(booster, missing=float(missing))
+
+
+def _from_path(location: str) -> Booster:
+    # XGBoost saves to the driver's disk, whatever Spark's default file system is.
+    if os.path.isfile(location):
+        with open(location, "rb") as file:
+            return read(file.read(), location)
+    path = path_in(None, location)
+    return read(path.read(), location) if path.is_file() else folder.read_booster(path)
+
+
+class XGBoostModel(XGBoostParams, JavaModel, Persistent):
+    _task: ClassVar[str]
+
+    def __init__(
+        self, booster: Booster, training_summary: XGBoostTrainingSummary | None = None
+    ) -> None:
+        super().__init__()
+        self._booster = booster
+        self.training_summary = training_summary
+
+    @classmethod
+    def from_booster(cls: type[M], booster_or_path: Any, **params: Any) -> M:
+        """A model from native XGBoost: a Booster, a scikit-learn model, or a JSON or UBJ file.
+
+        One that stopped early is cut at its best round. Pass `missing` if rows may be sparse.
+        """
+        return cls._of(booster_of(booster_or_path)).setParams(**params)
+
+    @classmethod
+    def _of(cls: type[M], booster: Booster) -> M:
+        classes = booster.objective.link == "softmax"
+        if cls._task == "classifier":
+            fits = booster.objective.classifies and (classes or booster.outputs == 1)
+        else:
+            fits = not classes
+        if not fits:
+            right = "XGBoostClassificationModel" if classes else "XGBoostRegressionModel"
+            raise ValueError(
+                f"A {booster.objective_name} booster with {booster.outputs} outputs is not for a "
+                f"{cls._task}. Use {right}.from_booster."
+            )
+        return cls(booster.at_best_round())._set(missing=booster.missing)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        s = self._settings()
+        s.missing = self._missing()
+        adapter = adapter_for(session_of(dataset))
+        return transform(adapter, dataset, self._scored(), s, self._task == "classifier")
+
+    def predict(self, value: Any) -> Any:
+        """The prediction for one vector or list of features; a vector for several quantiles."""
+        values = self._predicted(value, margins=False)
+        if self._booster.sorts_outputs:
+            values.sort()
+        return values[0] if len(values) == 1 else DenseVector(values)
+
+    def get_booster(self) -> Any:
+        """A new `xgboost.Booster`, in the form that the installed xgboost scores correctly."""
+        booster = to_native(self._told())
+        if self._booster.weights is None:
+            shaping = [o.name for o in options(type(self)) if o.group is TreeParams]
+            shaping += ["learning_rate", "reg_lambda", "reg_alpha"]
+            booster.set_param(
+                {name: self.getOrDefault(name) for name in shaping if self.isSet(name)}
+            )
+        return booster
+
+    @property
+    def nativeBooster(self) -> Any:
+        """The JVM's `ml.dmlc.xgboost4j.scala.Booster`, which this model's transforms share."""
+        return jvm_booster(adapter_for(active_session()), self._booster)
+
+    @property
+    def numFeatures(self) -> int:
+        return self._booster.num_features
+
+    @property
+    def best_iteration(self) -> int | None:
+        """The best round, counted from 0, and the model's last. None without early stopping."""
+        return self._booster.best_iteration
+
+    @property
+    def best_score(self) -> float | None:
+        """The validation metric at `best_iteration`."""
+        return self._booster.best_score
+
+    @property
+    def categories(self) -> dict[str, dict[Any, int]]:
+        """For each string feature, the code that the booster knows each value by."""
+        return {
+            self._booster.name(feature): {v: code for code, v in enumerate(values) if v is not None}
+            for feature, values in self._booster.categories.items()
+        }
+
+    def get_feature_importances(self, importance_type: str = "weight") -> dict[str, Any]:
+        """By name, for the features in use: weight, gain, cover, total_gain or total_cover."""
+        scores = self._booster.importances(importance_type)
+        return {self._booster.name(feature): score for feature, score in scores.items()}
+
+    @property
+    def featureImportances(self) -> Vector:
+        """Each feature's share of the importance of the type `importance_type`."""
+        default = "gain" if self._booster.weights is None else "weight"
+        scores = self._booster.importances(self.getOrDefault("importance_type") or default)
+        sizes = {feature: float(np.abs(score).sum()) for feature, score in scores.items()}
+        total = sum(sizes.values()) or 1.0
+        return Vectors.sparse(self.numFeatures, {f: size / total for f, size in sizes.items()})
+
+    def plot_importance(
+        self, importance_type: str = "weight", max_num_features: int = 20, ax: Any = None
+    ) -> Any:
+        """Draws the most important features as bars, and returns the matplotlib Axes."""
+        scores = self.get_feature_importances(importance_type)
+        return plotting.importance(scores, importance_type, max_num_features, ax)
+
+    def plot_history(self, ax: Any = None) -> Any:
+        """Draws the metric by round, and returns the matplotlib Axes."""
+        return plotting.history(self.training_summary, self._booster, ax)
+
+    def __repr__(self) -> str:
+        booster = self._booster
+        return (
+            f"{type(self).__name__}: uid={self.uid}, objective={booster.objective_name}, "
+            f"rounds={booster.rounds}, numFeatures={booster.num_features}"
+        )
+
+    def _missing(self) -> float | None:
+        return self.getOrDefault("missing") if self.isSet("missing") else self._booster.missing
+
+    def _told(self) -> Booster:
+        return replace(self._booster, missing=self._missing())
+
+    def _scored(self) -> Booster:
+        start, end = self.getOrDefault("iteration_range") or (0, 0)
+        return self._booster.cut(start, end or self._booster.rounds)
+
+    def _predicted(self, value: Any, margins: bool) -> list[float]:
+        if self.getOrDefault("base_margin_col"):
+            raise ValueError(
+                "This model needs each row's base margin, which one vector does not have. Use "
+                "transform, or unset base_margin_col to start from the intercept."
+            )
+        return single.predict(
+            adapter_for(active_session()), self._scored(), value, self._missing(), margins
+        )
+
+    def _saved(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        booster = self._told()
+        if self.getOrDefault("base_margin_col"):
+            # The portable form moves intercepts into trees, where a base margin would not replace them.
+            version = max(booster.version, PORTABLE)
+        else:
+            version = PORTABLE
+        summary = self.training_summary and asdict(self.training_summary)
+        return {"trainingSummary": summary}, {"model": write(booster, version)}
+
+    @classmethod
+    def _restored(cls, source: Path, metadata: dict[str, Any]) -> Any:
+        model = cls._of(folder.read_booster(source))
+        summary = metadata.get("trainingSummary")
+        try:
+            model.training_summary = summary and XGBoostTrainingSummary(**summary)
+        except TypeError as error:
+            raise folder.damaged(source, error) from error
+        return model
+
+
+class XGBoostClassificationModel(ClassifierParams, XGBoostModel):
+    """Adds `rawPrediction`, `prediction` and `probability`."""
+
+    _task = "classifier"
+
+    @property
+    def numClasses(self) -> int:
+        return max(self._booster.outputs, 2)
+
+    def predictRaw(self, value: Any) -> Vector:
+        """Each class's margin, for one vector or list of features."""
+        margins = self._predicted(value, margins=True)
+        return DenseVector(margins if len(margins) > 1 else [-margins[0], margins[0]])
+
+    def predictProbability(self, value: Any) -> Vector:
+        """Each class's probability, for one vector or list of features."""
+        return DenseVector(
+            single.probabilities(self._booster, self._predicted(value, margins=True))
+        )
+
+    def predict(self, value: Any) -> float:
+        """The class of one vector or list of features."""
+        thresholds = self.getOrDefault("thresholds")
+        if not thresholds:
+            return float(self.predictRaw(value).toArray().argmax())
+        weights = class_weights(thresholds, self.numClasses)
+        return float((self.predictProbability(value).toArray() * weights).argmax())
+
+
+class XGBoostRegressionModel(XGBoostModel):
+    """Adds `prediction`: a number, or a vector for several quantiles."""
+
+    _task = "regressor"
+
+
+class XGBoostRankerModel(XGBoostModel):
+    """Adds `prediction`: a score to sort a query's rows by, highest first."""
+
+    _task = "ranker"

@@ -1,0 +1,125 @@
+"""Brings in models and pipelines, saved or live, from this library or another."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import importlib
+import sys
+from typing import Any
+
+from pyspark.ml import PipelineModel
+from pyspark.ml.classification import OneVsRestModel
+from pyspark.ml.tuning import CrossValidatorModel, TrainValidationSplitModel
+from pyspark.ml.util import MLReadable
+
+from sparkxgb._jvm.files import Path
+from sparkxgb.models import (
+    XGBoostClassificationModel,
+    XGBoostModel,
+    XGBoostRankerModel,
+    XGBoostRegressionModel,
+)
+from sparkxgb.params import spark
+from sparkxgb.params.groups import keywords
+from sparkxgb.params.option import Option
+from sparkxgb.storage import folder, peers
+from sparkxgb.storage.persistence import path_in
+
+# A bad value of one of these would change the scores, so it is an error. Any other Param only
+# records how the model was trained, and is left behind if this library has no place for it.
+_SCORING_GROUPS = (spark.OutputParams, spark.ClassOutputParams)
+_SCORING_NAMES = ("featuresCol", "missing", "base_margin_col")
+
+
+def load(path: Any) -> Any:
+    """Opens a model, estimator or pipeline saved by sparkxgb, or a model or PipelineModel saved by
+    xgboost.spark or the Scala jar. Neither of those needs to be installed."""
+    return _load(path_in(None, path))
+
+
+def convert(model: Any) -> Any:
+    """Our model for a live one of xgboost.spark, sparkdl.xgboost or the Scala jar.
+
+    A PipelineModel, a tuned model or a OneVsRestModel comes back as a copy with its XGBoost models
+    converted.
+    """
+    converted = _converted(model)
+    if converted is model and not isinstance(model, XGBoostModel):
+        raise TypeError(
+            f"Cannot convert a {type(model).__name__}. Give a fitted XGBoost model or a "
+            "PipelineModel; for an xgboost.Booster, use from_booster on the model class."
+        )
+    return converted
+
+
+def _converted(model: Any) -> Any:
+    if isinstance(model, XGBoostModel):
+        return model
+    if isinstance(model, PipelineModel):
+        return PipelineModel([_converted(stage) for stage in model.stages])
+    if isinstance(model, (CrossValidatorModel, TrainValidationSplitModel)):
+        model = copy.copy(model)
+        model.bestModel = _converted(model.bestModel)
+        return model
+    if isinstance(model, OneVsRestModel):
+        model = copy.copy(model)
+        model.models = [_converted(each) for each in model.models]
+        return model
+    foreign = peers.from_live(model)
+    return _adopted(foreign) if foreign else model
+
+
+def _load(source: Path) -> Any:
+    if source.is_file():
+        raise ValueError(
+            f"{source} is a file. For a native booster, use from_booster on the model class."
+        )
+    metadata = folder.read_metadata(source)
+    if peers.is_saved_model(metadata):
+        return _adopted(peers.from_folder(source, metadata))
+    name = metadata["class"]
+    if name in ("pyspark.ml.pipeline.PipelineModel", "org.apache.spark.ml.PipelineModel"):
+        uids = metadata["paramMap"].get("stageUids")
+        if not isinstance(uids, list):
+            raise folder.damaged(source)
+        digits = len(str(len(uids)))
+        stages = [_load(source / "stages" / f"{at:0{digits}}_{uid}") for at, uid in enumerate(uids)]
+        return PipelineModel(stages)._resetUid(metadata["uid"])
+    return _known_class(source, name).load(source.location)
+
+
+def _known_class(source: Path, name: str) -> Any:
+    """A folder may name any module, so only pyspark's are imported for it."""
+    module, _, short = name.replace("org.apache.spark.ml", "pyspark.ml").rpartition(".")
+    if module == "pyspark.ml":
+        module = "pyspark.ml.pipeline"
+    if module.startswith("pyspark.ml."):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module)
+    cls = None if module.startswith("xgboost.") else getattr(sys.modules.get(module), short, None)
+    if not (isinstance(cls, type) and issubclass(cls, MLReadable)):
+        raise ValueError(
+            f"{source} holds a {name}, which sparkxgb.load cannot open. If it is your own class, "
+            "import it first. If it is another library's model, load it there and call "
+            "sparkxgb.convert; make its estimators anew."
+        )
+    return cls
+
+
+def _adopted(foreign: peers.Foreign) -> XGBoostModel:
+    cls: type[XGBoostModel] = XGBoostRegressionModel
+    if "Classif" in foreign.class_name:
+        cls = XGBoostClassificationModel
+    elif "Ranker" in foreign.class_name:
+        cls = XGBoostRankerModel
+    model = cls._of(foreign.booster)._resetUid(foreign.uid)
+    for name, value in foreign.params.items():
+        keyword = keywords(cls).get(name)
+        if isinstance(keyword, Option) and keyword.name != "xgb_model":
+            try:
+                model.setParams(**{name: value})
+            except (TypeError, ValueError):
+                if keyword.group in _SCORING_GROUPS or keyword.name in _SCORING_NAMES:
+                    raise
+    return model

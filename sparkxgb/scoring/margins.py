@@ -1,0 +1,68 @@
+"""Gets margins, leaves and contributions for a frame, by the cheapest route that is right."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import BinaryType
+
+from sparkxgb import features as forms
+from sparkxgb._jvm import catalyst, frames, scheduler
+from sparkxgb._jvm.adapter import Adapter, Scoring
+from sparkxgb._jvm.jar3 import Rapids
+from sparkxgb.booster import Booster
+from sparkxgb.jar import jvm_booster, require_jar
+
+# Values in one batch. Small batches stay in the CPU's cache, and each costs a native call.
+_BATCH_VALUES = 2**16
+_LARGEST_BATCH = 1024
+# Jars from 3.0 to 3.1 ignore inferBatchSize. A value costs them about this many bytes of heap.
+_FIXED_BATCH, _BYTES_PER_VALUE = 32_768, 28
+
+
+@dataclass(frozen=True)
+class Request:
+    booster: Booster
+    missing: float
+    outputs: list[str]
+    # Rows may be sparse, which is right only when `missing` is 0.
+    sparse: bool = False
+    batch: int | None = None
+
+
+def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> DataFrame:
+    """Give the struct `carry` and the outputs, for a frame from Features.read."""
+    booster, width = request.booster, request.booster.num_features
+    per_row = 1 if request.sparse else width
+    if "contributions" in request.outputs:
+        per_row = (width + 1) * booster.outputs
+    batch = request.batch or max(1, min(_LARGEST_BATCH, _BATCH_VALUES // per_row))
+    scoring = Scoring(jvm_booster(adapter, booster), request.missing, batch, request.outputs)
+    carry = f"{carry} as carry"
+    if df.isStreaming:
+        require_jar(adapter, (3, 0), "Scoring a stream without foreachBatch")
+        return catalyst.score(forms.as_entries(df, carry), width, scoring)
+
+    own_route = adapter.version >= (3,) and (
+        request.sparse or _needs_own_batches(adapter, per_row, request.batch)
+    )
+    types = {}
+    if own_route:
+        packed = forms.as_entries(df, carry)
+    elif isinstance(adapter, Rapids):
+        packed = forms.as_columns(df, width, carry)
+    else:
+        packed, types = forms.vector_parts(df, carry), forms.VECTOR
+    # The jar turns every column into Scala objects and back. As one binary, they cost a copy.
+    opaque = frames.retyped(packed, {"carry": BinaryType(), **types})
+    scored = catalyst.score(opaque, width, scoring) if own_route else adapter.score(opaque, scoring)
+    return frames.retyped(scored, {"carry": packed.schema["carry"].dataType})
+
+
+def _needs_own_batches(adapter: Adapter, per_row: int, asked: int | None) -> bool:
+    """Whether the jar's fixed batches would go against the user's size, or fill half the heap."""
+    if adapter.version >= (3, 2) or isinstance(adapter, Rapids):
+        return False
+    heap, tasks = scheduler.executor_share(adapter.spark)
+    return asked is not None or _FIXED_BATCH * per_row * _BYTES_PER_VALUE * tasks > heap / 2

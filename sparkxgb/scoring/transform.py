@@ -1,0 +1,173 @@
+"""Scores a user's frame: checks its rows, gets their margins, and adds the output columns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from types import SimpleNamespace
+
+from pyspark.ml import functions as ml_functions
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import DataFrame, functions
+from pyspark.sql.types import StructField, StructType
+
+from sparkxgb import features as forms
+from sparkxgb._jvm import frames
+from sparkxgb._jvm.adapter import Adapter
+from sparkxgb.booster import Booster
+from sparkxgb.columns import Rule, Table
+from sparkxgb.features import Features
+from sparkxgb.scoring import margins, outputs
+from sparkxgb.scoring.outputs import Output
+
+UNTOLD = (
+    "this booster does not say what was missing in its training data. Set missing=0.0 on the "
+    "model if it was trained on sparse matrices, or missing=float('nan') if zeros were values."
+)
+
+
+def transform(
+    adapter: Adapter, dataset: DataFrame, booster: Booster, s: SimpleNamespace, classifier: bool
+) -> DataFrame:
+    """`s.missing` is None where nobody has said what is missing."""
+    table = Table(dataset)
+    features = _find_features(table, booster, s.featuresCol)
+    kept = _kept(table, s.keep_cols)
+    added = outputs.outputs(booster, s, classifier)
+    _refuse_clashes(table, kept, added)
+    wanted = _wanted(booster, s)
+    missing = float("nan") if s.missing is None else s.missing
+
+    rules = _rules(features, booster, missing, told=s.missing is not None)
+    base = "0"
+    if s.base_margin_col:
+        column, base = forms.margins_sql(table, s.base_margin_col)
+        count = f"; the model has {booster.outputs} outputs, and needs one for each."
+        rules.append(forms.margin_rule(column, base))
+        rules.append(Rule(f"size({base}) != {booster.outputs}", f"{column} holds ", base, count))
+    scorer = booster.without_intercept if s.base_margin_col else booster
+
+    wide = features.is_vector and booster.num_features >= forms.WIDE
+    sparse = features.is_vector and missing == 0 and (wide or s.enable_sparse_data_optim)
+    narrow = wide and booster.weights is None and "contributions" not in wanted
+    df = features.read(table.df, booster.categories, dense=not (sparse or narrow))
+    guard = _guard(rules, adapter.spark.version)
+    if narrow:
+        # XGBoost clears a slot for every feature at every row, and trees read few of them.
+        used, scorer = scorer.narrowed
+        checked = f"if({guard} is null, {features.columns[0].sql}, null) as checked"
+        df = df.selectExpr(*table.df.columns, checked)
+        df = forms.read_vector(frames.with_slice(df, "checked", used, "used"), "used", not sparse)
+        guard = "0"
+    members = [f"{guard} as guard", f"{base} as base", *(f"_{at}" for at in kept)]
+    request = margins.Request(scorer, missing, wanted, sparse, s.infer_batch_size)
+    df = margins.score(adapter, df, f"struct({', '.join(members)})", request)
+    for step in outputs.steps(booster, bool(s.base_margin_col), s):
+        df = df.selectExpr("*", *step)
+    fields = [table.fields[at] for at in kept]
+    df = df.selectExpr("carry.*", *_output_sql(added, dataset.isStreaming)).drop("guard", "base")
+    if dataset.isStreaming:
+        return _named_stream(df, fields, added)
+    result = _named_batch(df, fields, added)
+    return frames.with_identity_of(result, dataset, kept)
+
+
+def _find_features(table: Table, booster: Booster, names: str | list[str]) -> Features:
+    trained = booster.display_names or booster.feature_names
+    if isinstance(names, list) and table.has("features") and not any(map(table.has, names)):
+        # As in xgboost.spark, a model trained on columns also scores their assembled vector.
+        names = "features"
+    elif names == "features" and not table.has(names) and trained and all(map(table.has, trained)):
+        names = trained
+    features = Features.find(table, names)
+    if features.width not in (None, booster.num_features):
+        raise ValueError(
+            f"features_col {names!r} has {features.width} features{_trained_on(booster)}"
+        )
+    forms.check_order(features.names, trained)
+    return features
+
+
+def _trained_on(booster: Booster) -> str:
+    return f", but the model was trained on {booster.num_features}. Build them as for the fit."
+
+
+def _kept(table: Table, names: list[str] | None) -> list[int]:
+    everything = {f"_{at}": at for at in range(len(table.fields))}
+    if names is None:
+        return list(everything.values())
+    columns = [table.find(name, "keep_cols") for name in names]
+    for column in columns:
+        if column.sql not in everything:
+            raise ValueError(f"{column} is a field of a struct. Keep the whole struct.")
+    return list(dict.fromkeys(everything[column.sql] for column in columns))
+
+
+def _refuse_clashes(table: Table, kept: list[int], added: list[Output]) -> None:
+    names = Counter(
+        map(table.fold, [table.fields[at].name for at in kept] + [o.name for o in added])
+    )
+    for output in added:
+        if names[table.fold(output.name)] > 1:
+            raise ValueError(
+                f"{output.param} {output.name!r} already exists. Drop that column first, or set "
+                f"{output.param} to another name."
+            )
+
+
+def _wanted(booster: Booster, s: SimpleNamespace) -> list[str]:
+    if s.leaf_prediction_col and booster.weights is not None:
+        raise ValueError("A gblinear model has no leaves. Unset leaf_prediction_col.")
+    wanted = {
+        "leaves": s.leaf_prediction_col,
+        "contributions": s.pred_contrib_col or s.contrib_prediction_col,
+        "margins": True,
+    }
+    return [output for output, asked in wanted.items() if asked]
+
+
+def _rules(features: Features, booster: Booster, missing: float, told: bool) -> list[Rule]:
+    rules, column = features.rules(missing), features.columns[0]
+    if not features.listed:
+        wrong = f"size != {booster.num_features}"
+        rules.append(
+            Rule(wrong, f"{column} has a row of ", "size", f" features{_trained_on(booster)}")
+        )
+    if features.is_vector and not told:
+        rules.append(Rule("was_sparse", f"{column} has sparse rows, and ", "''", UNTOLD))
+    return rules
+
+
+def _guard(rules: list[Rule], spark_version: str) -> str:
+    """SQL that is null for a good row, and fails the task with the message for a bad one."""
+    # Spark 3.0 has no raise_error, but a failed parse quotes its input.
+    fail = (
+        "reflect('java.lang.Byte', 'decode', {})"
+        if spark_version.startswith("3.0.")
+        else "raise_error({})"
+    )
+    cases = " ".join(f"when {r.broken} then {fail.format(r.message())}" for r in rules)
+    return f"string(case {cases} end)"
+
+
+def _output_sql(added: list[Output], streaming: bool) -> list[str]:
+    def sql(output: Output) -> str:
+        return forms.vector_struct(output.sql) if output.vector and not streaming else output.sql
+
+    return [f"{sql(output)} as output{at}" for at, output in enumerate(added)]
+
+
+def _named_batch(df: DataFrame, fields: list[StructField], added: list[Output]) -> DataFrame:
+    types = [field.dataType for field in df.schema.fields[len(fields) :]]
+    new = [StructField(o.name, VectorUDT() if o.vector else t) for o, t in zip(added, types)]
+    return frames.declared(df, StructType(fields + new))
+
+
+def _named_stream(df: DataFrame, fields: list[StructField], added: list[Output]) -> DataFrame:
+    """The metadata includes the mark that makes a column the watermark's."""
+    columns = [functions.col(name) for name in df.columns]
+    old = [column.alias(f.name, metadata=f.metadata) for column, f in zip(columns, fields)]
+    new = [
+        (ml_functions.array_to_vector(column) if output.vector else column).alias(output.name)
+        for column, output in zip(columns[len(fields) :], added)
+    ]
+    return df.select(*old, *new)

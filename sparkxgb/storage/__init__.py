@@ -1,0 +1,1 @@
+"""Saving and loading: our folders, and those of xgboost.spark and the Scala jar."""

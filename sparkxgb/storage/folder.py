@@ -1,0 +1,96 @@
+"""Our folder: `metadata/` as pyspark writes it, and the booster in `model/part-00000`."""
+
+from __future__ import annotations
+
+import json
+import time
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.ml.param import Params
+from pyspark.sql import SparkSession
+
+from sparkxgb._jvm.files import Path
+from sparkxgb.booster import Booster, read
+
+FORMAT = 1
+
+
+def metadata_of(instance: Params, spark: SparkSession, **extra: Any) -> bytes:
+    def values(param_map: Mapping[Any, Any]) -> dict[str, Any]:
+        # xgb_model is a booster, and is saved as one.
+        return {p.name: v for p, v in param_map.items() if v is not None and p.name != "xgb_model"}
+
+    cls = type(instance)
+    metadata = {
+        "class": f"{cls.__module__}.{cls.__name__}",
+        "timestamp": int(time.time() * 1000),
+        "sparkVersion": spark.version,
+        "uid": instance.uid,
+        "paramMap": values(instance._paramMap),
+        "defaultParamMap": values(instance._defaultParamMap),
+        "sparkxgbFormat": FORMAT,
+        **extra,
+    }
+    return json.dumps(metadata, separators=(",", ":")).encode()
+
+
+def save(target: Path, parts: Mapping[str, bytes], overwrite: bool) -> None:
+    """Write beside the target and then swap, so that a failure leaves what was there."""
+    if target.exists() and not overwrite:
+        raise FileExistsError(f"{target} already exists. Use write().overwrite().save(path).")
+    tag = uuid.uuid4().hex[:8]
+    new, old = target.beside(f".{tag}.new"), target.beside(f".{tag}.old")
+    try:
+        for name, line in parts.items():
+            (new / name / "part-00000").write(line + b"\n")
+            (new / name / "_SUCCESS").write(b"")
+        if target.exists():
+            target.move(old)
+        new.move(target)
+    finally:
+        if old.exists() and not target.exists():
+            old.move(target)
+        new.delete()
+        old.delete()
+
+
+def read_text(folder: Path, name: str) -> bytes:
+    """What Spark saved as text. xgboost.spark cuts a booster into several lines."""
+    parts = [part for part in (folder / name).names() if part.startswith("part-")]
+    if not parts:
+        problem = f"has no {name}/part-* file" if folder.exists() else "does not exist"
+        raise FileNotFoundError(f"{folder} {problem}. Give the whole folder that save() wrote.")
+    return b"".join((folder / name / part).read() for part in parts).replace(b"\n", b"")
+
+
+def read_booster(folder: Path, name: str = "model") -> Booster:
+    return read(read_text(folder, name), f"{folder}/{name}")
+
+
+def read_metadata(folder: Path) -> dict[str, Any]:
+    text = read_text(folder, "metadata")
+    try:
+        metadata = json.loads(text)
+        kinds = {"class": str, "uid": str, "paramMap": dict}
+        whole = all(isinstance(metadata[key], kind) for key, kind in kinds.items())
+        version = metadata.get("sparkxgbFormat", 0)
+        whole &= (
+            isinstance(metadata.setdefault("defaultParamMap", {}), dict) and type(version) is int
+        )
+    except (ValueError, LookupError, TypeError, RecursionError):
+        whole = False
+    if not whole:
+        raise damaged(folder)
+    if version > FORMAT:
+        raise ValueError(
+            f"{folder} is in format {version}, and this sparkxgb reads up to {FORMAT}. Upgrade it."
+        )
+    return metadata
+
+
+def damaged(folder: Path, detail: object = "") -> ValueError:
+    return ValueError(
+        f"{folder}/metadata is cut short or damaged. Copy or save it again. {detail}".strip()
+    )

@@ -1,0 +1,87 @@
+"""One pass over the kept rows that refuses bad ones and learns what the rest of the fit needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, Row
+
+from sparkxgb.columns import Rule
+from sparkxgb.training.source import Source
+
+
+@dataclass(frozen=True)
+class Facts:
+    rows: int
+    held_out: int
+    width: int
+    # Stored values in all rows: fewer than rows x width where some rows are sparse.
+    values: int
+    least_label: float
+    most_label: float
+    fractional_label: float | None
+    # The least and the most margins in a row; empty without base_margin_col.
+    margin_counts: tuple[int, ...]
+    any_sparse: bool
+
+
+def refuse_broken(df: DataFrame, rules: list[Rule], *aggregates: str) -> Row:
+    """Raise for a row that breaks a rule; else return the aggregates, from the same pass."""
+    # Messages are built in a second pass, since text in an aggregate slows it several times.
+    cases = " ".join(f"when {rule.broken} then {at}" for at, rule in enumerate(rules))
+    found = df.selectExpr(f"min(case {cases} end) as broken", *aggregates).collect()[0]
+    if found.broken is not None:
+        rule = rules[found.broken]
+        raise ValueError(df.where(rule.broken).selectExpr(rule.message()).take(1)[0][0])
+    return found
+
+
+def facts_of(df: DataFrame, source: Source) -> Facts:
+    has = source.columns
+    held_out = "held_out" if "held_out" in has else "false"
+    weight = "weight" if "weight" in has else "1"
+    margins = "size(margin)" if "margin" in has else "int(null)"
+    found = refuse_broken(
+        df,
+        source.rules,
+        "count(*) as rows",
+        f"count(if({held_out}, 1, null)) as held_out",
+        "min(size) as narrowest",
+        "max(size) as width",
+        "sum(size(values)) as stored",
+        "min(label) as least",
+        "max(label) as most",
+        "max(if(label != rint(label), label, null)) as fractional",
+        f"min({margins}) as fewest_margins",
+        f"max({margins}) as most_margins",
+        f"max(if({held_out}, 0, float({weight}))) as heaviest",
+        "max(indices is not null) as any_sparse",
+    )
+    if not found.rows:
+        raise ValueError("The training data has no rows. Check the filters and joins before fit.")
+    features = source.features.columns[0]
+    if found.narrowest != found.width:
+        raise ValueError(
+            f"{features} has rows of {found.narrowest} and of {found.width} features. Give every "
+            "row the same number, with NaN where one is missing."
+        )
+    if not found.width:
+        raise ValueError(f"{features} has rows of 0 features. Give it at least one.")
+    if "held_out" in has and found.held_out in (0, found.rows):
+        raise ValueError(
+            f"{source.indicator} is {str(found.held_out > 0).lower()} in all {found.rows} rows. "
+            "Mark some rows true to validate on, and leave some false to train on."
+        )
+    if not found.heaviest:
+        raise ValueError(f"{source.weight} is 0 in every training row. Give some row a weight.")
+    return Facts(
+        rows=found.rows,
+        held_out=found.held_out,
+        width=found.width,
+        values=found.stored,
+        least_label=found.least,
+        most_label=found.most,
+        fractional_label=found.fractional,
+        margin_counts=(found.fewest_margins, found.most_margins) if "margin" in has else (),
+        any_sparse=found.any_sparse,
+    )

@@ -1,0 +1,89 @@
+"""Gives each worker one partition that has rows to train on, and to validate on."""
+
+from __future__ import annotations
+
+import logging
+
+from pyspark.sql import DataFrame
+
+from sparkxgb._jvm.adapter import Adapter
+from sparkxgb._jvm.frames import Kept
+from sparkxgb.columns import Rule
+from sparkxgb.training.checks import refuse_broken
+from sparkxgb.training.source import Source
+from sparkxgb.training.store import Store
+
+_log = logging.getLogger("sparkxgb")
+# monotonically_increasing_id has the row's position in its partition in the low 33 bits.
+_POSITION = 2**33 - 1
+
+
+def place(
+    rows: Kept, source: Source, workers: int, shuffle: bool, store: Store, adapter: Adapter
+) -> tuple[Kept, int]:
+    """The placed rows and the size of the largest partition. Tiny data gets fewer partitions."""
+    grouped, asked = "qid" in source.columns, workers
+    shuffle = shuffle or grouped or rows.partitions != workers
+    while True:
+        placed = store.keep(_shuffled(rows.df, workers, grouped)) if shuffle else rows
+        least = adapter.least_groups(workers) if grouped else 1
+        ready, largest = _survey(placed.df, grouped, least)
+        if ready == workers or workers == 1:
+            break
+        if shuffle:
+            workers = max(ready, 1)
+        shuffle = True
+    if workers < asked:
+        _log.warning("Too few rows or groups for num_workers=%d: using %d.", asked, workers)
+    if grouped and "weight" in source.columns:
+        advice = ". All rows of a query must have the same weight."
+        refuse_broken(
+            placed.df, [Rule("uneven", f"{source.weight} varies within query ", "qid", advice)]
+        )
+    placed.compute()
+    return placed, largest
+
+
+def gather(rows: Kept, store: Store) -> Kept:
+    """All rows in one partition, in their order, with no shuffle."""
+    if rows.partitions == 1:
+        return rows
+    gathered = store.keep(rows.df.coalesce(1))
+    gathered.compute()
+    return gathered
+
+
+def _shuffled(df: DataFrame, workers: int, grouped: bool) -> DataFrame:
+    # Shuffled blocks arrive in any order. Sorting them back makes the model repeatable.
+    df = df.selectExpr("*", "monotonically_increasing_id() as origin")
+    if not grouped:
+        return df.repartition(workers, "origin").sortWithinPartitions("origin").drop("origin")
+    keys = ["qid", "held_out"] if "held_out" in df.columns else ["qid"]
+    df = df.repartition(workers, "qid").sortWithinPartitions(*keys, "origin")
+    df = df.selectExpr(
+        "*",
+        f"monotonically_increasing_id() & {_POSITION} as position",
+        "spark_partition_id() as worker",
+    )
+    # The jar takes group ids as ints, and would merge larger ones. A group's first position is
+    # an int that no other group has.
+    over = f"over (partition by {', '.join(keys)})"
+    added = [
+        f"int(min(position) {over} * {workers} + worker) as group",
+        f"position = min(position) {over} as leads",
+    ]
+    if "weight" in df.columns:
+        added.append(f"float(min(weight) {over}) != float(max(weight) {over}) as uneven")
+    return df.selectExpr("*", *added).drop("origin", "position", "worker")
+
+
+def _survey(df: DataFrame, grouped: bool, least: int) -> tuple[int, int]:
+    """How many partitions have `least` rows or groups of each kind, and the most rows in one."""
+    kinds = ["held_out", "not held_out"] if "held_out" in df.columns else ["true"]
+    counted = [
+        f"if({kind} and {'leads' if grouped else 'true'}, 1, 0) as n{at}"
+        for at, kind in enumerate(kinds)
+    ]
+    marked = df.selectExpr("spark_partition_id() as worker", "1 as rows", *counted)
+    totals = marked.groupBy("worker").sum(*marked.columns[1:]).coalesce(1).collect()
+    return sum(min(row[2:]) >= least for row in totals), max(row[1] for row in totals)

@@ -1,0 +1,165 @@
+"""Checks an estimator's settings against each other and the jar, before any job runs."""
+
+from __future__ import annotations
+
+import logging
+import math
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+from sparkxgb._jvm.adapter import Adapter
+from sparkxgb.booster import OBJECTIVES, Booster
+from sparkxgb.jar import require_jar
+from sparkxgb.params import XGBoostParams
+from sparkxgb.params.groups import options
+
+_log = logging.getLogger("sparkxgb")
+
+
+@dataclass(frozen=True)
+class Plan:
+    # "classifier", "regressor" or "ranker".
+    task: str
+    s: SimpleNamespace
+    # The booster that xgb_model names.
+    initial: Booster | None
+
+    @property
+    def gpu(self) -> bool:
+        return self.s.device != "cpu" or self.s.tree_method == "gpu_hist"
+
+    @property
+    def objective(self) -> str | None:
+        """None where the labels decide."""
+        if self.s.objective or self.initial:
+            return self.s.objective or self.initial.objective_name  # type: ignore[union-attr]
+        if self.task == "classifier":
+            return None
+        return "rank:ndcg" if self.s.qid_col else "reg:squarederror"
+
+    @property
+    def additive(self) -> bool:
+        """Whether later rounds leave earlier ones as they are, so that runs cut and join exactly."""
+        return self.s.booster in (None, "gbtree") and not (self.s.rate_drop or self.s.one_drop)
+
+    @property
+    def checkpoints(self) -> bool:
+        return (self.s.checkpoint_interval or 0) > 0
+
+
+def check(plan: Plan, adapter: Adapter) -> None:
+    s, objective = plan.s, plan.objective
+    for problem, message in _conflicts(plan):
+        if problem:
+            raise ValueError(message)
+    if objective:
+        require_jar(adapter, OBJECTIVES[objective].since, f"objective={objective!r}")
+    if plan.gpu:
+        require_jar(adapter, (3, 0), "Training on a GPU")
+    for option in options(XGBoostParams):
+        if getattr(s, option.name) not in (option.default, option.native_default):
+            require_jar(adapter, option.since, option.name)
+    if isinstance(s.eval_metric, list) and len(s.eval_metric) > 1:
+        _log.warning(
+            "The jar records one metric: of eval_metric=%s, %r is recorded and decides early "
+            "stopping.",
+            s.eval_metric,
+            s.eval_metric[-1],
+        )
+
+
+def _conflicts(plan: Plan) -> list[tuple[object, str]]:
+    s, task, objective = plan.s, plan.task, plan.objective or ""
+    aft, several = objective == "survival:aft", s.num_workers > 1
+    one_worker = f"gives a wrong model on several workers; got num_workers={s.num_workers}. Set num_workers=1, and nthread for more cores."
+    fits = {
+        "classifier": not objective or OBJECTIVES[objective].classifies,
+        "regressor": not objective.startswith("multi:"),
+        "ranker": objective.startswith("rank:"),
+    }
+    advice = "XGBoostRegressor" if task == "classifier" or task == "ranker" else "XGBoostClassifier"
+    return [
+        (not fits[task], f"objective={objective!r} is not for a {task}. Use {advice}."),
+        (task == "classifier" and s.qid_col, "A classifier takes no qid_col. Use XGBoostRanker."),
+        (
+            (task == "ranker" or objective.startswith("rank:")) and not s.qid_col,
+            "Ranking needs qid_col: the column that says which query a row belongs to.",
+        ),
+        (
+            task != "classifier" and (s.num_class or 1) > 1,
+            f"A {task} takes no num_class. Use XGBoostClassifier.",
+        ),
+        (
+            s.tree_method == "exact",
+            "tree_method='exact' is not supported for distributed training. Use 'hist' or 'approx'.",
+        ),
+        (
+            s.early_stopping_rounds and not s.validationIndicatorCol,
+            "early_stopping_rounds needs validation_indicator_col: a boolean column that marks "
+            "the rows to validate on.",
+        ),
+        (
+            s.early_stopping_rounds and not s.eval_metric and s.disable_default_eval_metric,
+            "early_stopping_rounds needs a metric. Set eval_metric.",
+        ),
+        (
+            objective == "survival:cox" and (s.eval_metric or s.validationIndicatorCol),
+            "XGBoost cannot evaluate survival:cox on Spark. Unset eval_metric and "
+            "validation_indicator_col.",
+        ),
+        (objective == "survival:cox" and several, f"survival:cox {one_worker}"),
+        (s.booster == "gblinear" and several, f"booster='gblinear' {one_worker}"),
+        (
+            s.booster == "gblinear" and plan.gpu,
+            "booster='gblinear' does not train on a GPU. Set device='cpu'.",
+        ),
+        (
+            aft != bool(s.label_lower_bound_col) or aft != bool(s.label_upper_bound_col),
+            "objective='survival:aft', label_lower_bound_col and label_upper_bound_col go "
+            "together. Set all three, or none.",
+        ),
+        (
+            objective == "reg:quantileerror" and s.quantile_alpha is None,
+            "objective='reg:quantileerror' needs quantile_alpha, such as 0.5.",
+        ),
+        (
+            objective == "reg:expectileerror" and s.expectile_alpha is None,
+            "objective='reg:expectileerror' needs expectile_alpha, such as 0.5.",
+        ),
+        (
+            s.enable_sparse_data_optim and s.missing != 0,
+            f"enable_sparse_data_optim needs missing=0.0; got missing={s.missing}.",
+        ),
+        (
+            bool(s.checkpoint_path) != plan.checkpoints,
+            "checkpoint_path and a checkpoint_interval of 1 or more go together. Set both, or none.",
+        ),
+        (
+            (plan.initial or plan.checkpoints) and not plan.additive,
+            "xgb_model and checkpoints need booster='gbtree' with no dropout: dart and gblinear "
+            "change their earlier rounds, which the jar cannot take up again.",
+        ),
+        *_conflicts_with_initial(plan),
+    ]
+
+
+def _conflicts_with_initial(plan: Plan) -> list[tuple[object, str]]:
+    old, s = plan.initial, plan.s
+    if old is None:
+        return []
+    same_missing = old.missing in (None, s.missing) or (
+        math.isnan(s.missing) and math.isnan(old.missing or 0)
+    )
+    return [
+        (old.weights is not None, "xgb_model is a gblinear model; only trees can be continued."),
+        (
+            OBJECTIVES[plan.objective or ""].link != old.objective.link,
+            f"xgb_model was trained with objective={old.objective_name!r}, whose margins mean "
+            f"something else than those of {plan.objective!r}. Unset objective.",
+        ),
+        (
+            not same_missing,
+            f"xgb_model was trained with missing={old.missing}; got missing={s.missing}. "
+            "Set the same value.",
+        ),
+    ]
