@@ -27,7 +27,8 @@ class Job:
     """One run of the training stage.
 
     Each frame has a partition for each worker, and float columns `label` and optionally `weight`
-    and `margin`, an int `group` that rises within a partition, and a vector `features`.
+    and `margin`, an int `group` that rises within a partition, and a vector `features`. They
+    stand in that order, because the jar reads validation rows by the training rows' positions.
     """
 
     rows: DataFrame

@@ -174,9 +174,8 @@ def _matrices(
         return code.new(_POINT, label, width, indices, values)
 
     def load(points: Expression) -> Expression:
-        return code.static(
-            "scala.collection.Iterator", "single", _ITERATOR, _matrix(code, points, job.missing)
-        )
+        only = code.new("scala.Some", _matrix(code, points, job.missing))
+        return code.call(only, "iterator", _ITERATOR)
 
     rows = df.selectExpr("label", "indices", "values")._jdf.queryExecution().toRdd()
     points = rows.map(code.function(_INTERNAL_ROW, point), code.any_tag)
@@ -243,9 +242,9 @@ def score(df: DataFrame, width: int, scoring: Scoring) -> DataFrame:
             points = code.call(rows, "map", _ITERATOR, code.scala(code.function(_ROW, point)))
             return code.new(_PAIR, batch, _matrix(code, points, scoring.missing))
 
-        nest = code.scala(
-            code.function(_PAIR, lambda pair: code.static(_ROW, "fromTuple", _ROW, pair))
-        )
+        # Spark's compiler cannot call an interface's static method, so this calls the companion.
+        factory = code.constant(scala_object(spark, _ROW), f"{_ROW}$")
+        nest = code.scala(code.function(_PAIR, lambda pair: code.call(factory, "fromTuple", _ROW, pair)))
 
         def predict(loaded: Expression) -> Expression:
             booster, matrix = code.call(shared, "value", _BOOSTER), code.call(loaded, "_2", _MATRIX)

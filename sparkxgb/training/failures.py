@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.05
 _CAUSE_SECONDS = 2.0
 _LOST = re.compile("ExecutorLostFailure|Checkpoint block|CHECKPOINT_RDD_BLOCK|FetchFailed")
 # What a worker says when another one has failed.
-_ECHO = re.compile("TaskKilled|src/collective/|rabit|Allreduce|another attempt")
+_ECHO = re.compile("TaskKilled|from barrier stage|cancelled|src/collective/|rabit|Allreduce")
 _TRACKER = re.compile("connect to the tracker|Failed to bind|tracker", re.IGNORECASE)
 _ADVICE = {
     'For input string: "inf"': "The metric is infinite on these rows: choose another eval_metric.",

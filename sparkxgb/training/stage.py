@@ -97,7 +97,8 @@ def _others(df: DataFrame) -> list[str]:
 def _split(job: Job, df: DataFrame) -> Job:
     if "held_out" not in df.columns:
         return replace(job, rows=df)
-    return replace(job, rows=df.where("not held_out"), validation=df.where("held_out"))
+    rows, validation = (df.where(kind).drop("held_out") for kind in ("not held_out", "held_out"))
+    return replace(job, rows=rows, validation=validation)
 
 
 def _for_jar(adapter: Adapter, df: DataFrame, rows: Rows) -> DataFrame:
