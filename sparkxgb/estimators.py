@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from pyspark.ml.wrapper import JavaEstimator
 from pyspark.sql import DataFrame
@@ -28,7 +28,15 @@ from sparkxgb.training.run import Run
 M = TypeVar("M", bound=XGBoostModel)
 
 
-class XGBoostEstimator(XGBoostParams, JavaEstimator[M], Persistent):
+if TYPE_CHECKING:
+    _JavaEstimator = JavaEstimator
+else:
+
+    class _JavaEstimator(JavaEstimator, Generic[M]):
+        """JavaEstimator takes no type argument before Spark 3.3."""
+
+
+class XGBoostEstimator(XGBoostParams, _JavaEstimator[M], Persistent):
     _model_class: ClassVar[type[Any]]
 
     def _fit(self, dataset: DataFrame) -> M:

@@ -177,7 +177,7 @@ def _matrices(
         only = code.new("scala.Some", _matrix(code, points, job.missing))
         return code.call(only, "iterator", _ITERATOR)
 
-    rows = df.selectExpr("label", "indices", "values")._jdf.queryExecution().toRdd()
+    rows = df.selectExpr("float(label)", "indices", "values")._jdf.queryExecution().toRdd()
     points = rows.map(code.function(_INTERNAL_ROW, point), code.any_tag)
     matrices = points.mapPartitions(code.function(_ITERATOR, load), False, code.any_tag)
 
@@ -244,7 +244,9 @@ def score(df: DataFrame, width: int, scoring: Scoring) -> DataFrame:
 
         # Spark's compiler cannot call an interface's static method, so this calls the companion.
         factory = code.constant(scala_object(spark, _ROW), f"{_ROW}$")
-        nest = code.scala(code.function(_PAIR, lambda pair: code.call(factory, "fromTuple", _ROW, pair)))
+        nest = code.scala(
+            code.function(_PAIR, lambda pair: code.call(factory, "fromTuple", _ROW, pair))
+        )
 
         def predict(loaded: Expression) -> Expression:
             booster, matrix = code.call(shared, "value", _BOOSTER), code.call(loaded, "_2", _MATRIX)

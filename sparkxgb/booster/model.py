@@ -112,10 +112,7 @@ class Booster:
         )
 
     def shifted(self, offsets: list[float]) -> Booster:
-        """Add a constant to each output's margin, through its first tree or its bias."""
-        if self.weights is not None:
-            biases = [b + o for b, o in zip(self.weights[-self.outputs :], offsets)]
-            return replace(self, weights=self.weights[: -self.outputs] + biases)
+        """Add a constant to each output's margin, through its first tree."""
         trees = list(self.trees)
         for output, offset in enumerate(offsets):
             first = self.tree_outputs.index(output)

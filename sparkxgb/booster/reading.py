@@ -60,11 +60,14 @@ def _booster(document: dict[str, Any]) -> Booster:
     # From 3.1 on, base_score is a list in brackets.
     intercept = [float(value) for value in shape["base_score"].strip("[]").split(",")]
     require(len(intercept) in (1, outputs), "base_score has the wrong length")
+    outer = learner["gradient_booster"]
+    if outer["name"] == "gblinear":
+        # It stores an intercept for each output, and adds the first to all.
+        del intercept[1:]
     name = learner["objective"]["name"]
     name = RENAMED.get(name, name)
     require(name in OBJECTIVES, f"its objective {name!r} is unknown")
 
-    outer = learner["gradient_booster"]
     model = outer.get("gbtree", outer)["model"]
     attributes = dict(learner.get("attributes", {}))
     ours = json.loads(unquote(attributes.pop("sparkxgb", "{}")))

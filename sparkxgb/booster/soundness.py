@@ -12,7 +12,7 @@ from sparkxgb.booster.model import Booster, Tree
 
 MAX_OUTPUTS = 10_000
 _WHOLE = ("left_children", "right_children", "parents", "split_indices", "split_type")
-_PER_NODE = (*_WHOLE, "default_left", "split_conditions", "loss_changes", "sum_hessian")
+_REAL = ("split_conditions", "loss_changes", "sum_hessian")
 # XGBoost holds category codes as floats, which are whole only up to here.
 _MAX_CODE = 2**24
 
@@ -49,9 +49,12 @@ def check(booster: Booster) -> None:
 def _check_nodes(trees: list[Tree], width: int) -> None:
     """All trees at once, because numpy is slow on a thousand small arrays."""
     sizes = [int(tree["tree_param"]["num_nodes"]) for tree in trees]
-    for key in (*_PER_NODE, "base_weights"):
+    for key in (*_WHOLE, *_REAL, "default_left", "base_weights"):
         require([len(tree[key]) for tree in trees] == sizes, f"{key} has the wrong length")
     require(min(sizes) > 0, "an empty tree")
+    for key in _REAL:
+        kinds = set(map(type, chain.from_iterable(tree[key] for tree in trees)))
+        require(kinds == {float}, f"{key} holds other things than floats")
     left, right, parent, feature, kind = (
         np.fromiter(chain.from_iterable(tree[key] for tree in trees), np.int64) for key in _WHOLE
     )

@@ -24,14 +24,14 @@ def write(booster: Booster, version: tuple[int, ...] = PORTABLE) -> bytes:
     ours: dict[str, Any] = {"names": booster.display_names, "categories": booster.categories}
     intercept = booster.intercept
     if len(set(intercept)) == 1:
-        base_score = repr(intercept[0])
+        base_score = _base_score(intercept[0])
     elif max(version, booster.objective.since) >= (3, 1):
-        base_score = json.dumps(intercept, separators=(",", ":"))
+        base_score = f"[{','.join(map(_base_score, intercept))}]"
     else:
         # Before 3.1 a list of intercepts loads without complaint and is then ignored.
         margins = [booster.objective.margin(value) for value in intercept]
         booster = booster.shifted([margin - margins[0] for margin in margins])
-        base_score, ours["intercept"] = repr(intercept[0]), intercept
+        base_score, ours["intercept"] = _base_score(intercept[0]), intercept
 
     attributes = dict(booster.attributes)
     for key in ("missing", "best_iteration", "best_score"):
@@ -77,6 +77,11 @@ def openable(booster: Booster, version: tuple[int, ...], reader: str) -> Booster
 
 def dotted(version: tuple[int, ...]) -> str:
     return ".".join(map(str, version))
+
+
+def _base_score(value: float) -> str:
+    # Nine digits hold any float. Given more, XGBoost before 3.1 silently takes 0.5.
+    return f"{value:.8E}"
 
 
 def _gradient_booster(booster: Booster) -> dict[str, Any]:

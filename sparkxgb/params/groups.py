@@ -70,23 +70,23 @@ class XGBoostParams(
 
     def setParams(self, **params: Any) -> Any:
         """Sets parameters under any of their spellings. None unsets one."""
-        known, given, values = keywords(type(self)), {}, {}
+        known = keywords(type(self))
+        given: dict[str, str] = {}
+        values: dict[str, Any] = {}
         for spelling, value in params.items():
             keyword = known.get(spelling) or self._refuse_unknown(spelling)
             for name, assigned in keyword.assign(value).items():
-                assigned = self.getParam(name).typeConverter(assigned)
-                if value is None and name in given:
+                if assigned is None:
+                    values.setdefault(name, None)
                     continue
-                # use_gpu=True beside device="cuda" says one thing twice; two spellings may not.
-                if given.get(name) and (known[given[name]] is keyword or values[name] != assigned):
+                assigned = self.getParam(name).typeConverter(assigned)
+                # use_gpu=True beside device="cuda" only says one thing twice.
+                if name in given and (known[given[name]] is keyword or values[name] != assigned):
                     raise ValueError(
                         f"{given[name]} and {spelling} are one parameter; pass only one."
                     )
-                given[name] = spelling if value is not None else ""
-                values[name] = assigned
-        for name, value in values.items():
-            self._set(**{name: value if given[name] else None})
-        return self
+                given[name], values[name] = spelling, assigned
+        return self._set(**values)
 
     set_params = setParams
 

@@ -88,7 +88,7 @@ class Option(Keyword, Param):
         return copy
 
     def assign(self, value: Any) -> dict[str, Any]:
-        return {self.name: self._convert(value)}
+        return {self.name: value}
 
     def _get(self, params: Params) -> Any:
         value = params.getOrDefault(self.name)

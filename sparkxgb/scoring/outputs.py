@@ -40,11 +40,19 @@ def each(values: str, length: int, change: Callable[[str, str], str]) -> str:
     return f"array({', '.join(change(f'{values}[{i}]', str(i)) for i in range(length))})"
 
 
+def margin_sql(booster: Booster, base: str | None) -> str:
+    """The margins as doubles, plus the array `base` if the booster gave them without intercept."""
+    return each(
+        "margins",
+        booster.outputs,
+        lambda x, i: f"double({x})" + (f" + {base}[{i}]" if base else ""),
+    )
+
+
 def steps(booster: Booster, based: bool, s: SimpleNamespace) -> list[list[str]]:
     """The projections, in order, that add what `outputs` reads. `carry.base` is the base margin."""
     k = booster.outputs
-    margins = each("margins", k, lambda x, i: f"double({x})" + based * f" + carry.base[{i}]")
-    first = [f"{margins} as margin"]
+    first = [f"{margin_sql(booster, 'carry.base' if based else None)} as margin"]
     if s.pred_contrib_col or s.contrib_prediction_col:
         shap, row = "cast(contributions as array<double>)", booster.num_features + 1
         if based:

@@ -22,7 +22,8 @@ _POLL_SECONDS = 0.05
 _CAUSE_SECONDS = 2.0
 _LOST = re.compile("ExecutorLostFailure|Checkpoint block|CHECKPOINT_RDD_BLOCK|FetchFailed")
 # What a worker says when another one has failed.
-_ECHO = re.compile("TaskKilled|from barrier stage|cancelled|src/collective/|rabit|Allreduce")
+_CUT_OFF = re.compile("src/collective/|rabit|Allreduce")
+_ECHO = re.compile(f"TaskKilled|from barrier stage|cancelled|{_CUT_OFF.pattern}")
 _TRACKER = re.compile("connect to the tracker|Failed to bind|tracker", re.IGNORECASE)
 _ADVICE = {
     'For input string: "inf"': "The metric is infinite on these rows: choose another eval_metric.",
@@ -73,7 +74,7 @@ def _causes(progress: Progress, job: Any) -> list[str]:
         errors = scheduler.task_errors(progress.spark, job)
         causes = [error for error in errors if not _ECHO.search(_headline(error))]
         if causes or time.monotonic() > deadline:
-            return causes or errors
+            return causes or sorted(errors, key=lambda error: not _CUT_OFF.search(error))
         time.sleep(_POLL_SECONDS)
     return []
 
@@ -95,4 +96,8 @@ def _explained(causes: list[str]) -> Exception:
             "XGBoost's tracker could not start or be reached. Set tracker_host to an address of "
             f"the driver that executors reach, and tracker_port to a free, open port. {cause}"
         )
-    return WorkerLost(cause) if _ECHO.search(cause) else RuntimeError(f"XGBoost failed: {cause}")
+    if _CUT_OFF.search(cause):
+        return WorkerLost(cause)
+    return RuntimeError(
+        f"{'The fit was stopped' if _ECHO.search(cause) else 'XGBoost failed'}: {cause}"
+    )

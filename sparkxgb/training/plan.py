@@ -35,7 +35,7 @@ class Plan:
             return self.s.objective or self.initial.objective_name  # type: ignore[union-attr]
         if self.task == "classifier":
             return None
-        return "rank:ndcg" if self.s.qid_col else "reg:squarederror"
+        return "rank:ndcg" if self.s.qid_col or self.task == "ranker" else "reg:squarederror"
 
     @property
     def additive(self) -> bool:

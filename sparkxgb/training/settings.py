@@ -11,6 +11,7 @@ from typing import Any
 from sparkxgb._jvm.adapter import Adapter
 from sparkxgb.booster import OBJECTIVES
 from sparkxgb.booster.soundness import MAX_OUTPUTS
+from sparkxgb.jar import require_jar
 from sparkxgb.params import XGBoostParams
 from sparkxgb.params.groups import options
 from sparkxgb.params.native import NativeParams
@@ -48,6 +49,10 @@ def settings_for(plan: Plan, rows: Rows, adapter: Adapter) -> Settings:
         _check_labels(objective, rows)
     params["objective"] = objective
     _check_outputs(plan, rows, outputs)
+    if outputs > 1 and (plan.initial or plan.checkpoints or s.base_margin_col):
+        require_jar(adapter, (3, 0), "Multi-class base_margin_col, xgb_model or checkpoint_path")
+    if "c" in rows.types:
+        require_jar(adapter, (3, 0), "A categorical feature")
 
     # From 3.3 on, dropout is a setting of the tree booster.
     booster = s.booster or "gbtree"

@@ -1,0 +1,68 @@
+import os
+import sys
+
+import pytest
+from oracle import xgboost_of
+from pyspark.sql import SparkSession
+from samples import FRAMES, Sample
+
+import sparkxgb
+from sparkxgb.booster.writing import dotted
+from sparkxgb.resolver import ensure_jar
+
+os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+os.environ["MPLBACKEND"] = "agg"
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    builder = (
+        SparkSession.builder.master("local[3]")
+        .config("spark.ui.enabled", "false")
+        .config("spark.ui.showConsoleProgress", "false")
+        .config("spark.sql.shuffle.partitions", "3")
+        .config("spark.sql.ansi.enabled", "true")
+        .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
+        # Otherwise code that does not compile is interpreted instead, slowly, and tests pass.
+        .config("spark.sql.codegen.factoryMode", "CODEGEN_ONLY")
+        # Hundreds of short jobs are quicker without the optimising compiler.
+        .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1")
+    )
+    session = sparkxgb.configure(builder).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def jar(spark):
+    return ensure_jar(spark).version
+
+
+@pytest.fixture(scope="session")
+def native(jar):
+    """The Python xgboost of the jar's own version."""
+    return xgboost_of(dotted(jar))
+
+
+@pytest.fixture(scope="session")
+def sample(spark):
+    return Sample(spark)
+
+
+@pytest.fixture
+def needs(jar):
+    def skip_before(*version):
+        if jar < version:
+            pytest.skip(f"needs jar {dotted(version)}")
+
+    return skip_before
+
+
+@pytest.fixture
+def clean(spark, sample):
+    """Fails a test that leaves rows cached or the session dead."""
+    before = set(spark._jsc.getPersistentRDDs().keys())
+    yield
+    assert set(spark._jsc.getPersistentRDDs().keys()) <= before | FRAMES
+    assert spark.range(3).count() == 3

@@ -1,0 +1,149 @@
+"""Checkpoints, killed drivers and executors, and Ctrl-C."""
+
+import numpy as np
+import pytest
+from samples import WORKERS, close, outputs, run_python
+
+from sparkxgb import XGBoostClassifier
+from sparkxgb.training import stage
+
+
+@pytest.fixture
+def stages(monkeypatch):
+    """The rounds of each training stage. The stage after `limit` of them fails."""
+
+    class Stages(list):
+        limit = np.inf
+
+    ran, train = Stages(), stage.train
+
+    def limited(*args):
+        if len(ran) >= ran.limit:
+            raise SystemError("stopped")
+        ran.append(args[5])
+        return train(*args)
+
+    monkeypatch.setattr(stage, "train", limited)
+    return ran
+
+
+@pytest.mark.contract
+@pytest.mark.parametrize(("label", "workers"), [("binary", 1), ("multi", 3)])
+def test_a_fit_resumes_from_its_own_checkpoint_only(
+    sample, needs, stages, clean, tmp_path, label, workers
+):
+    needs(*((3, 0) if label == "multi" else (1, 7)))
+    estimator = XGBoostClassifier(
+        features_col="sparse", label_col=label, numRound=8, **WORKERS[workers]
+    )
+    whole = estimator.fit(sample.df)
+    (tmp_path / "notes.json").write_text("the user's")
+    estimator.setParams(checkpointPath=tmp_path, checkpointInterval=3)
+    stages.limit = 3
+    with pytest.raises(SystemError):
+        estimator.fit(sample.df)
+    with pytest.raises(ValueError, match="from a fit with other data. Delete it"):
+        estimator.fit(sample.df.where("id != 5"))
+    with pytest.raises(ValueError, match="from a fit with other parameters"):
+        estimator.fit(sample.df, {estimator.max_depth: 2})
+    stages.limit = np.inf
+    resumed = estimator.fit(sample.df)
+    assert stages == [8, 3, 3, 2]
+    assert resumed._booster.trees == whole._booster.trees
+    assert resumed.training_summary == whole.training_summary
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.json"]
+
+
+def test_early_stopping_counts_across_checkpoints(sample, clean, tmp_path):
+    estimator = XGBoostClassifier(
+        features_col="dense",
+        label_col="binary",
+        validation_indicator_col="held",
+        early_stopping_rounds=5,
+    )
+    whole = estimator.fit(sample.df)
+    staged = estimator.setParams(checkpoint_path=tmp_path, checkpoint_interval=4).fit(sample.df)
+    assert (staged.best_iteration, staged.training_summary) == (
+        whole.best_iteration,
+        whole.training_summary,
+    )
+    close(*(outputs(model.transform(sample.df), "probability") for model in (staged, whole)))
+
+
+START = """
+    import json, logging, os, signal, sys, threading, time, psutil, sparkxgb
+    from pyspark.sql import SparkSession
+    builder = SparkSession.builder.master(sys.argv[1]).config("spark.ui.enabled", "false")
+    spark = sparkxgb.configure(builder).getOrCreate()
+    df = spark.range(0, 100_000, 1, 3).selectExpr("sin(id) a", "cos(id * 3) b", "sin(id * 7) + sin(id) label")
+    estimator = sparkxgb.XGBoostRegressor(features_col=["a", "b"], num_workers=2, nthread=1, subsample=0.8)
+
+    def once_logged(text, delay, action):
+        timer = threading.Timer(delay, action)
+        def watch(record):
+            if text in record.getMessage() and timer.ident is None:
+                timer.start()
+            return True
+        logging.getLogger("sparkxgb").addFilter(watch)
+
+    def jvms(part):
+        return [p for p in psutil.Process().children(recursive=True) if part in " ".join(p.cmdline())]
+"""
+
+
+@pytest.mark.slow
+def test_a_killed_executor_gives_the_same_model():
+    program = """
+    estimator.setNumRound(400)
+    calm = estimator.fit(df)
+    warnings = []
+    logging.getLogger("sparkxgb").addFilter(lambda r: warnings.append(r.getMessage()) or True)
+    once_logged("training rounds", 1, lambda: jvms("CoarseGrainedExecutorBackend")[0].kill())
+    again = estimator.fit(df)
+    right = again.transform(df).where("abs(prediction - label) < 2").count()
+    lost = sum("was lost" in line for line in warnings)
+    print(json.dumps([again._booster.trees == calm._booster.trees, lost > 0, right, spark._jsc.getPersistentRDDs().size()]))
+    """
+    assert run_python(START + program, "local-cluster[2,1,1024]") == [True, True, 100_000, 0]
+
+
+@pytest.mark.slow
+def test_a_killed_driver_resumes(tmp_path):
+    program = """
+    estimator.setParams(n_estimators=30, checkpoint_path=sys.argv[2], checkpoint_interval=10)
+    def die():
+        print(json.dumps(os.listdir(sys.argv[2])), flush=True)
+        jvms("SparkSubmit")[0].kill()
+        os._exit(0)
+    if not os.listdir(sys.argv[2]):
+        once_logged("training rounds 21 to 30", 0, die)
+    lines = []
+    logging.getLogger("sparkxgb").addFilter(lambda r: lines.append(r.getMessage()) or True)
+    resumed = estimator.fit(df)
+    stages = [line.split(": ")[1].split(",")[0] for line in lines if "training" in line]
+    print(json.dumps([stages, resumed._booster.trees == estimator.fit(df)._booster.trees]))
+    """
+    assert "sparkxgb-checkpoint-0000000020.json" in run_python(
+        START + program, "local[2]", tmp_path
+    )
+    assert run_python(START + program, "local[2]", tmp_path) == [["training rounds 21 to 30"], True]
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_the_job_and_frees_everything():
+    program = """
+    # A notebook replaces pyspark's handler, which would cancel the jobs for us.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    def ports():
+        return {c.laddr.port for c in jvms("SparkSubmit")[0].net_connections() if c.status == "LISTEN"}
+    before = ports()
+    once_logged("training rounds", 1, lambda: os.kill(os.getpid(), signal.SIGINT))
+    try:
+        estimator.fit(df, {estimator.n_estimators: 10**6})
+    except KeyboardInterrupt:
+        cached = spark._jsc.getPersistentRDDs().size()
+    # This needs both slots, so it runs only once the million rounds have stopped.
+    rounds = estimator.setNumRound(2).fit(df)._booster.rounds
+    print(json.dumps([cached, rounds, len(ports() - before)]))
+    """
+    assert run_python(START + program, "local[2]") == [0, 2, 0]

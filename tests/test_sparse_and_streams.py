@@ -1,0 +1,199 @@
+"""What goes past the 3.x jar's API: wide sparse rows and Structured Streaming."""
+
+import numpy as np
+import pytest
+from pyspark.ml import Pipeline
+from pyspark.ml.feature import CountVectorizer, HashingTF, StringIndexer, Tokenizer
+from pyspark.ml.linalg import SparseVector
+from pyspark.sql import functions
+from samples import COLUMNS, ROOT, WORKERS, booster_in, close, frame, outputs, train, vectors
+from scipy.sparse import csr_matrix
+
+from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressionModel, XGBoostRegressor
+from sparkxgb._jvm import catalyst
+
+pytestmark = pytest.mark.usefixtures("clean")
+
+
+def csr(df):
+    rows = [row.features for row in df.orderBy("id").select("features").collect()]
+    starts = np.cumsum([0] + [len(row.indices) for row in rows])
+    entries = [
+        np.concatenate([getattr(row, part) for row in rows]) for part in ("values", "indices")
+    ]
+    return csr_matrix((*entries, starts), shape=(len(rows), rows[0].size))
+
+
+@pytest.fixture(scope="module")
+def lines(spark):
+    """Lines of this project's source, labelled by whether they come from its tests."""
+    files = [
+        ROOT / "tests/test_booster.py",
+        ROOT / "sparkxgb/features.py",
+        ROOT / "sparkxgb/models.py",
+    ]
+    found = [
+        (line, int(f.parent.name == "tests")) for f in files for line in f.read_text().splitlines()
+    ]
+    text, label = map(list, zip(*found))
+    order = np.arange(len(text))
+    columns = {"text": text, "label": label, "held": order % 5 == 0, "weight": order % 3 + 1.0}
+    return Tokenizer(inputCol="text", outputCol="words").transform(frame(spark, columns))
+
+
+@pytest.mark.contract
+@pytest.mark.parametrize("workers", WORKERS)
+@pytest.mark.parametrize("how", ["hashed", "counted"])
+def test_text_stays_sparse_and_equals_native(lines, native, workers, how):
+    if how == "hashed":
+        df = HashingTF(inputCol="words", outputCol="features", numFeatures=2**18).transform(lines)
+    else:
+        df = CountVectorizer(inputCol="words", outputCol="features").fit(lines).transform(lines)
+    params = {"max_depth": 3, "min_child_weight": 0.1}
+    model = XGBoostClassifier(
+        missing=0.0, weight_col="weight", validation_indicator_col="held", n_estimators=3, leaf_prediction_col="leaf",
+        enable_sparse_data_optim=how == "counted", **params, **WORKERS[workers],
+    ).fit(df)  # fmt: skip
+    x, (label, held, weight) = csr(df), outputs(df, "label", "held", "weight")
+    oracle = booster_in(native, model)
+    if workers == 1:
+        recorded, (rows, others) = (
+            {},
+            (native.DMatrix(x[r], label[r], weight=weight[r]) for r in (~held, held)),
+        )
+        oracle = train(
+            native,
+            {**params, "objective": "binary:logistic"},
+            rows,
+            3,
+            evals=[(others, "v")],
+            evals_result=recorded,
+        )
+        close(
+            model.training_summary.validation_objective_history["logloss"], recorded["v"]["logloss"]
+        )
+    probability, leaf = outputs(model.transform(df), "probability", "leaf")
+    close(probability[:, 1], oracle.predict(native.DMatrix(x)))
+    np.testing.assert_array_equal(leaf, oracle.predict(native.DMatrix(x), pred_leaf=True))
+    assert len(np.unique(probability[:, 1])) > 3
+    close(model.predictProbability(df.first().features), probability[0])
+
+
+@pytest.mark.parametrize("workers", WORKERS)
+def test_the_sparse_route_gives_the_dense_routes_ranker(sample, needs, workers):
+    needs(3, 0)
+    df = sample.df.selectExpr("*", "query % 4 + 1 as w", "query % 5 = 0 as test")
+    ranker = XGBoostRanker(
+        features_col="sparse", label_col="multi", qid_col="query", weight_col="w", validation_indicator_col="test",
+        missing=0.0, n_estimators=3, pred_contrib_col="shap", **WORKERS[workers],
+    )  # fmt: skip
+    dense, kept = ranker.fit(df), ranker.fit(df, {ranker.enable_sparse_data_optim: True})
+    assert kept._booster.trees == dense._booster.trees
+    assert kept.training_summary == dense.training_summary
+    for ours, theirs in zip(
+        *(outputs(m.transform(df), "prediction", "shap") for m in (kept, dense))
+    ):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_libsvm_file(spark, native, tmp_path):
+    rng = np.random.default_rng(1)
+    with open(tmp_path / "rows.txt", "w") as file:
+        for _ in range(300):
+            present = np.unique(rng.choice([1, 2, 3, 500, 40_000], 3))
+            print(
+                int(500 in present) + int(2 in present),
+                *(f"{at}:{rng.random():.3f}" for at in present),
+                file=file,
+            )
+    df = spark.read.format("libsvm").load(str(tmp_path / "rows.txt"))
+    df = df.withColumn("id", functions.monotonically_increasing_id())
+    with pytest.raises(ValueError, match=r"40,000 features.*stops at 16,384.*Set missing=0\.0"):
+        XGBoostRegressor().fit(df)
+    matrix = native.DMatrix(csr(df), outputs(df, "label"))
+    model = XGBoostRegressor(missing=0.0, n_estimators=3).fit(df)
+    close(outputs(model.transform(df), "prediction"), train(native, {}, matrix, 3).predict(matrix))
+
+    # Scoring has no limit on width, whatever is missing.
+    dense = native.DMatrix(csr(df).toarray())
+    close(
+        outputs(model.setMissing(np.nan).transform(df), "prediction"),
+        booster_in(native, model).predict(dense),
+    )
+    narrow = vectors(spark, [(0.0, SparseVector(9, {1: 1.0}))])
+    with pytest.raises(
+        Exception, match="has a row of 9 features, but the model was trained on 40000"
+    ):
+        model.transform(narrow).collect()
+
+
+def test_ordinary_dense_batches_never_reach_catalyst(sample, monkeypatch):
+    monkeypatch.setattr(catalyst, "_Code", None)
+    estimator = XGBoostClassifier(
+        features_col="sparse", label_col="multi", n_estimators=2, missing=0.0, weight_col="weight"
+    )
+    assert estimator.fit(sample.df).transform(sample.df).count() == len(sample.x)
+
+
+def test_other_catalyst_constructors_name_the_alternative(sample, needs, monkeypatch):
+    needs(3, 0)
+    node = catalyst._Code._node
+    monkeypatch.setattr(
+        catalyst._Code, "_node", lambda self, name, *args: node(self, name, *args[1:])
+    )
+    estimator = XGBoostRegressor(
+        features_col="sparse", label_col="real", missing=0, enable_sparse_data_optim=True
+    )
+    with pytest.raises(RuntimeError, match=r'other Catalyst constructors.*xgboost="2\.1\.4"'):
+        estimator.fit(sample.df)
+
+
+def streamed(spark, df, folder, change):
+    df.write.parquet(str(folder / "rows"))
+    stream = (
+        spark.readStream.schema(df.schema)
+        .option("maxFilesPerTrigger", 2)
+        .parquet(str(folder / "rows"))
+    )
+    writer = change(stream).writeStream.format("memory").queryName(folder.name)
+    query = writer.option("checkpointLocation", str(folder / "state")).start()
+    try:
+        query.processAllAvailable()
+    finally:
+        query.stop()
+    return spark.table(folder.name)
+
+
+@pytest.mark.parametrize("case", ["pipeline", "sparse"])
+def test_a_stream_gets_the_batch_answers(spark, sample, needs, tmp_path, case):
+    needs(3, 0)
+    df = sample.df.selectExpr("*", "string(multi) as kind", "string(query % 4) as word")
+    estimator = XGBoostClassifier(
+        label_col="index", n_estimators=3, pred_contrib_col="shap", leaf_prediction_col="leaf"
+    )
+    if case == "pipeline":
+        estimator.setParams(features_col=[*COLUMNS, "word"], missing=-999.0)
+    else:
+        estimator.setParams(features_col="sparse", missing=0.0, enable_sparse_data_optim=True)
+    model = Pipeline(stages=[StringIndexer(inputCol="kind", outputCol="index"), estimator]).fit(df)
+    batch, stream = model.transform(df), streamed(spark, df, tmp_path, model.transform)
+    assert stream.dtypes == batch.dtypes
+    names = ("rawPrediction", "prediction", "probability", "shap", "leaf", "sparse")
+    for ours, theirs in zip(outputs(stream, *names), outputs(batch, *names)):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_watermark_survives_scoring(spark, sample, native, needs, tmp_path):
+    needs(3, 0)
+    booster = train(native, {}, sample.matrix(native, "real"), 2)
+    model = XGBoostRegressionModel.from_booster(booster, features_col="array")
+
+    def counted(stream):
+        scored = model.transform(stream.withWatermark("at", "0 seconds"))
+        return scored.groupBy(functions.window("at", "100 seconds")).agg(
+            functions.count("prediction").alias("n")
+        )
+
+    df = sample.df.selectExpr("array", "timestamp_seconds(id) as at").coalesce(1)
+    # In append mode a window comes out only once the watermark has passed it.
+    assert [row.n for row in streamed(spark, df, tmp_path, counted).collect()] == [100] * 3
