@@ -11,12 +11,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark.ml.functions import vector_to_array
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import ArrayType, IntegralType, StringType
 
 from sparkxgb._jvm import frames
+from sparkxgb._jvm.vectors import vector_to_array
 from sparkxgb.columns import NAN, NUMBERS, Column, Rule, Table, not_finite, text
 
 # From this width on, sparse rows stay sparse where `missing` allows it.

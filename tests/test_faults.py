@@ -71,7 +71,7 @@ def test_early_stopping_counts_across_checkpoints(sample, clean, tmp_path):
 
 
 START = """
-    import json, logging, os, signal, sys, threading, time, psutil, sparkxgb
+    import json, logging, os, signal, socket, sys, threading, time, psutil, sparkxgb
     from pyspark.sql import SparkSession
     builder = SparkSession.builder.master(sys.argv[1]).config("spark.ui.enabled", "false")
     spark = sparkxgb.configure(builder).getOrCreate()
@@ -134,16 +134,16 @@ def test_ctrl_c_stops_the_job_and_frees_everything():
     program = """
     # A notebook replaces pyspark's handler, which would cancel the jobs for us.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    def ports():
-        return {c.laddr.port for c in jvms("SparkSubmit")[0].net_connections() if c.status == "LISTEN"}
-    before = ports()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     once_logged("training rounds", 1, lambda: os.kill(os.getpid(), signal.SIGINT))
     try:
-        estimator.fit(df, {estimator.n_estimators: 10**6})
+        estimator.fit(df, {estimator.n_estimators: 10**6, estimator.tracker_port: port})
     except KeyboardInterrupt:
         cached = spark._jsc.getPersistentRDDs().size()
     # This needs both slots, so it runs only once the million rounds have stopped.
     rounds = estimator.setNumRound(2).fit(df)._booster.rounds
-    print(json.dumps([cached, rounds, len(ports() - before)]))
+    ports = [c.laddr.port for c in jvms("SparkSubmit")[0].net_connections() if c.status == "LISTEN"]
+    print(json.dumps([cached, rounds, port in ports]))
     """
-    assert run_python(START + program, "local[2]") == [0, 2, 0]
+    assert run_python(START + program, "local[2]") == [0, 2, False]

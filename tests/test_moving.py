@@ -229,9 +229,11 @@ def test_mlflow_logs_a_pipeline_that_a_fresh_process_scores(sample, tmp_path, mo
     expected = outputs(model.transform(df), "prediction").tolist()
     start = "import json, sys, mlflow, pandas; rows = pandas.read_csv('rows.csv'); "
     pyfunc = "print(json.dumps(list(mlflow.pyfunc.load_model(sys.argv[1]).predict(rows))))"
+    # MLflow's load_model needs a running JVM for any Spark model. This one has no XGBoost jar.
     loaded = (
-        "model = mlflow.spark.load_model(sys.argv[1]); from pyspark.sql import SparkSession; "
+        "from pyspark.sql import SparkSession; "
         "df = SparkSession.builder.getOrCreate().createDataFrame(rows); "
+        "model = mlflow.spark.load_model(sys.argv[1]); "
         "print(json.dumps([row.prediction for row in model.transform(df).collect()]))"
     )
     assert [run_python(start + end, uri) for end in (pyfunc, loaded)] == [expected] * 2

@@ -115,6 +115,7 @@ def _forest(model: dict[str, Any], dart_weights: list[float] | None, outputs: in
         require(len(dart_weights) == len(trees), "weight_drop has the wrong length")
         trees = [map_leaves(t, float(w).__mul__) for t, w in zip(trees, dart_weights)]
     for tree in trees:
+        tree.pop("id", None)
         if "split_type" not in tree:
             tree.update({key: [] for key in _NO_CATEGORIES}, split_type=[0] * len(tree["parents"]))
         # XGBoost before 1.6 wrote these as booleans.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyspark
 
-from sparkxgb._jvm import classpath
+from sparkxgb._jvm import classpath, yarn
 from sparkxgb.resolver import databricks
 from sparkxgb.resolver.identify import CORE_CLASS, SPARK_CLASS
 from sparkxgb.resolver.table import Spark, parse_version, scala_suffix
@@ -43,6 +43,7 @@ def running_spark() -> Spark:
         spark, scala = classpath.versions()
     except PermissionError as error:
         raise databricks.no_jvm_error() from error
+    yarn.report_uncaught_errors()
     return Spark(parse_version(spark), scala_suffix(scala), databricks.on_databricks())
 
 

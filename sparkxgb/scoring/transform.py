@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from types import SimpleNamespace
 
-from pyspark.ml import functions as ml_functions
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import StructField, StructType
@@ -13,6 +12,7 @@ from pyspark.sql.types import StructField, StructType
 from sparkxgb import features as forms
 from sparkxgb._jvm import frames
 from sparkxgb._jvm.adapter import Adapter
+from sparkxgb._jvm.vectors import array_to_vector
 from sparkxgb.booster import Booster
 from sparkxgb.columns import Rule, Table
 from sparkxgb.features import Features
@@ -167,7 +167,7 @@ def _named_stream(df: DataFrame, fields: list[StructField], added: list[Output])
     columns = [functions.col(name) for name in df.columns]
     old = [column.alias(f.name, metadata=f.metadata) for column, f in zip(columns, fields)]
     new = [
-        (ml_functions.array_to_vector(column) if output.vector else column).alias(output.name)
+        (array_to_vector(column) if output.vector else column).alias(output.name)
         for column, output in zip(columns[len(fields) :], added)
     ]
     return df.select(*old, *new)

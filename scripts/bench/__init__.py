@@ -1,0 +1,1 @@
+"""Times sparkxgb beside xgboost.spark, the bare jar and native XGBoost."""

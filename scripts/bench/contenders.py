@@ -1,0 +1,259 @@
+"""Each library's way to do a case. A method sets up, and returns the call to be timed."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xgboost
+from pyspark.ml import Pipeline
+from pyspark.ml.evaluation import BinaryClassificationEvaluator
+from pyspark.ml.feature import StringIndexer
+from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+from pyspark.sql import DataFrame, SparkSession
+
+from scripts.bench import data
+from scripts.bench.cases import Case
+
+Timed = Callable[[], Any]
+# Models to score with, by table and parameters; training one is not what those cases time.
+_models: dict[str, Any] = {}
+
+
+def drain(df: DataFrame) -> None:
+    df.write.format("noop").mode("overwrite").save()
+
+
+class OnSpark:
+    """sparkxgb or xgboost.spark: one program, with `library` as its import."""
+
+    def __init__(
+        self, library: Any, spark: SparkSession, workers: int, case: Case, folder: Path
+    ) -> None:
+        self.library, self.spark, self.workers, self.case = library, spark, workers, case
+        self.folder, self.ours = folder / case.table, library.__name__ == "sparkxgb"
+        self.df = spark.read.parquet(str(self.folder / case.form))
+
+    def estimator(self, **more: Any) -> Any:
+        features = data.names(self.case.table) if self.case.form == "columns" else "features"
+        params = {"features_col": features, "num_workers": self.workers, "verbose": False}
+        return getattr(self.library, f"SparkXGB{self.case.kind}")(
+            **{**params, **self.case.params, **more}
+        )
+
+    @cached_property
+    def model(self) -> Any:
+        key = repr((self.case.table, self.case.params, self.case.form == "columns"))
+        if key not in _models:
+            _models[key] = self.estimator().fit(self.df.limit(50_000))
+        return _models[key]
+
+    def fit(self) -> Timed:
+        return lambda: self.estimator().fit(self.df).get_booster
+
+    def warm_start(self) -> Timed:
+        booster = self.estimator().fit(self.df).get_booster()
+        return lambda: self.estimator(xgb_model=booster).fit(self.df).get_booster
+
+    def categories(self) -> Timed:
+        df, numbers = (
+            self.df.selectExpr("*", "concat('w', code) as word"),
+            data.names(self.case.table),
+        )
+        if self.ours:
+            return lambda: self.estimator(features_col=[*numbers, "word"]).fit(df)
+        estimator = self.estimator(
+            features_col=[*numbers, "index"], feature_types=["q"] * len(numbers) + ["c"]
+        )
+        return lambda: Pipeline(
+            stages=[StringIndexer(inputCol="word", outputCol="index"), estimator]
+        ).fit(df)
+
+    def transform(self) -> Timed:
+        return self._scoring(lambda model: model.transform(self.df))
+
+    def select(self) -> Timed:
+        return self._scoring(lambda model: model.transform(self.df).select("id", "probability"))
+
+    def keep(self) -> Timed:
+        if not self.ours:
+            return self.select()
+        return self._scoring(
+            lambda m: m.transform(self.df, {m.keep_cols: ["id"]}).select("id", "probability")
+        )
+
+    def filter_after(self) -> Timed:
+        return self._scoring(lambda model: model.transform(self.df).where("day = 3"))
+
+    def filter_before(self) -> Timed:
+        return self._scoring(lambda model: model.transform(self.df.where("day = 3")))
+
+    def few_rows(self) -> Timed:
+        rows = self.df.limit(100).localCheckpoint()
+        return self._scoring(lambda model: model.transform(rows))
+
+    def stream(self) -> Timed:
+        model = self.model
+        return self._streaming(lambda stream: model.transform(stream).writeStream.format("noop"))
+
+    def foreach_batch(self) -> Timed:
+        model = self.model
+        return self._streaming(
+            lambda s: s.writeStream.foreachBatch(lambda df, _: drain(model.transform(df)))
+        )
+
+    def tune_rounds(self) -> Timed:
+        return self._tuning("n_estimators", [25, 50, 100])
+
+    def tune(self) -> Timed:
+        return self._tuning("learning_rate", [0.1, 0.2, 0.3])
+
+    def tune_pipeline(self) -> Timed:
+        return self._tuning(
+            "learning_rate", [0.1, 0.2, 0.3], lambda stage: Pipeline(stages=[stage])
+        )
+
+    def save(self) -> Timed:
+        model = self.model
+        return lambda: model.write().overwrite().save(str(self.folder / "model"))
+
+    def load(self) -> Timed:
+        self.save()()
+        return lambda: type(self.model).load(str(self.folder / "model"))
+
+    def importances(self) -> Timed:
+        model = self.model
+        return lambda: model.get_feature_importances("gain")
+
+    def _scoring(self, query: Callable[[Any], DataFrame]) -> Timed:
+        model = self.model
+        return lambda: drain(query(model))
+
+    def _streaming(self, writer: Callable[[DataFrame], Any]) -> Timed:
+        stream = self.spark.readStream.schema(self.df.schema).parquet(
+            str(self.folder / self.case.form)
+        )
+
+        def run() -> None:
+            with tempfile.TemporaryDirectory() as state:
+                query = (
+                    writer(stream).option("checkpointLocation", state).trigger(availableNow=True)
+                )
+                query.start().awaitTermination()
+
+        return run
+
+    def _tuning(
+        self, name: str, values: list[Any], around: Callable[[Any], Any] = lambda e: e
+    ) -> Timed:
+        estimator = self.estimator()
+        grid = (
+            ParamGridBuilder()
+            .addGrid(estimator.max_depth, [4, 6])
+            .addGrid(estimator.getParam(name), values)
+        )
+        validator = CrossValidator(
+            estimator=around(estimator),
+            estimatorParamMaps=grid.build(),
+            evaluator=BinaryClassificationEvaluator(),
+            seed=1,
+        )
+
+        def run() -> Any:
+            best = validator.fit(self.df).bestModel
+            return getattr(best, "stages", [best])[0].get_booster
+
+        return run
+
+
+class BareJar:
+    """The jar's own fit and transform, called over py4j."""
+
+    def __init__(self, spark: SparkSession, workers: int, case: Case, folder: Path) -> None:
+        self.df = spark.read.parquet(str(folder / case.table / case.form))
+        classifier = spark._jvm.ml.dmlc.xgboost4j.scala.spark.XGBoostClassifier()
+        self.estimator = classifier.setObjective("binary:logistic").setNumWorkers(workers)
+
+    def fit(self) -> Timed:
+        def run() -> Any:
+            booster = self.estimator.fit(self.df._jdf).nativeBooster()
+            return lambda: xgboost.Booster(model_file=bytearray(booster.toByteArray("json")))
+
+        return run
+
+    def transform(self) -> Timed:
+        model = self.estimator.fit(self.df.limit(50_000)._jdf)
+        return lambda: model.transform(self.df._jdf).write().format("noop").mode("overwrite").save()
+
+
+class Native:
+    """Python xgboost on all cores, with the rows already in memory."""
+
+    def __init__(self, case: Case, seed: int, scale: float) -> None:
+        self.case, (self.x, self.others) = case, data.arrays(case.table, seed, scale)
+        self.rows = np.arange(len(self.others) - data.HELD_OUT)
+
+    def matrix(self, rows: Any) -> xgboost.DMatrix:
+        params, others = self.case.params, self.others.iloc[rows]
+        columns = {"label": params.get("label_col", "label"), "qid": params.get("qid_col")}
+        for field in ("base_margin", "label_lower_bound", "label_upper_bound"):
+            columns[field] = params.get(f"{field}_col")
+        fields = {field: others[column].to_numpy() for field, column in columns.items() if column}
+        return xgboost.DMatrix(
+            self.x[rows], feature_weights=params.get("feature_weights"), **fields
+        )
+
+    def train(self, rows: Any, **more: Any) -> xgboost.Booster:
+        given = self.case.params
+        params = {
+            k: given[k] for k in ("objective", "quantile_alpha", "colsample_bynode") if k in given
+        }
+        if self.case.kind == "Ranker":
+            params["objective"] = "rank:ndcg"
+        elif self.case.kind == "Classifier":
+            multi = given.get("label_col") == "grade"
+            params.update(
+                {"objective": "multi:softprob", "num_class": 5}
+                if multi
+                else {"objective": "binary:logistic"}
+            )
+        if "early_stopping_rounds" in given:
+            held = self.others.held.to_numpy()[rows]
+            more.update(
+                evals=[(self.matrix(rows[held]), "v")],
+                early_stopping_rounds=given["early_stopping_rounds"],
+            )
+            rows = rows[~held]
+        return xgboost.train(
+            params, self.matrix(rows), given.get("n_estimators", 100), verbose_eval=False, **more
+        )
+
+    def fit(self, **more: Any) -> Timed:
+        return lambda: self.train(self.rows, **more).copy
+
+    def warm_start(self) -> Timed:
+        return self.fit(xgb_model=self.train(self.rows))
+
+    def transform(self) -> Timed:
+        booster, x = self.train(self.rows[:50_000]), self.x[self.rows]
+        if "pred_contrib_col" in self.case.params:
+            return lambda: booster.predict(xgboost.DMatrix(x), pred_contribs=True)
+        return lambda: booster.inplace_predict(x)
+
+    def quality(self, booster: xgboost.Booster) -> str:
+        """The objective's default metric on rows that no contender has seen."""
+        best = (
+            booster.attr("best_iteration") if "early_stopping_rounds" in self.case.params else None
+        )
+        booster = booster[: int(best) + 1] if best else booster
+        booster.feature_names = None
+        name, value = (
+            booster.eval(self.matrix(np.arange(len(self.rows), len(self.others))))
+            .split("eval-")[-1]
+            .split(":")
+        )
+        return f"{name} {float(value):.4f}"

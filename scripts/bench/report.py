@@ -1,0 +1,61 @@
+"""The benchmark's table and chart."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import pyspark
+import xgboost
+from matplotlib import pyplot
+
+from scripts.bench.cases import ALL, CASES
+
+# By case and contender, a result for each layout of workers and threads.
+Results = dict[str, dict[str, list[dict[str, Any]]]]
+
+
+def warm(result: dict[str, Any]) -> float:
+    return min(result["seconds"][1:] or result["seconds"])
+
+
+def speed_up(case: dict[str, list[dict[str, Any]]]) -> float | None:
+    if not (case.get("sparkxgb") and case.get("xgboost.spark")):
+        return None
+    return min(map(warm, case["xgboost.spark"])) / min(map(warm, case["sparkxgb"]))
+
+
+def table(results: Results, memory: dict[str, int], master: str) -> str:
+    lines = [
+        f"Spark {pyspark.__version__}, {master}, Python xgboost {xgboost.__version__}. Seconds: warm (first).\n",
+        f"| Work | {' | '.join(ALL)} | Speed-up | Held-out metric: ours, the peer's |",
+        "|---" * (len(ALL) + 3) + "|",
+    ]
+    for key, case in results.items():
+        best = {name: min(case[name], key=warm) for name in ALL if case.get(name)}
+        cells = [
+            f"{warm(best[n]):.2f} ({best[n]['seconds'][0]:.1f})" if n in best else "" for n in ALL
+        ]
+        ratio = speed_up(case)
+        quality = [best[name]["quality"] for name in ALL[:2] if best.get(name, {}).get("quality")]
+        scores = ", ".join([*quality[:1], *(text.split()[1] for text in quality[1:])])
+        lines.append(
+            f"| {CASES[key].title} | {' | '.join(cells)} | {f'{ratio:.1f}x' if ratio else ''} | {scores} |"
+        )
+    if memory:
+        peaks = ", ".join(f"{name} {megabytes:,} MB" for name, megabytes in memory.items())
+        lines.append(f"\nPeak memory of all processes in the 1M x 28 fit: {peaks}.")
+    return "\n".join(lines)
+
+
+def chart(results: Results, path: Path) -> None:
+    ratios = {CASES[key].title: ratio for key, case in results.items() if (ratio := speed_up(case))}
+    _, ax = pyplot.subplots(figsize=(8, 1 + 0.25 * len(ratios)), constrained_layout=True)
+    ax.bar_label(ax.barh(list(ratios), list(ratios.values())), fmt="%.1fx", padding=3, fontsize=8)
+    ax.axvline(1, color="black", linewidth=1)
+    ax.axvline(2, color="grey", linewidth=1, linestyle="--")
+    ax.set(xlabel="Speed-up over xgboost.spark (solid: as fast; dashed: twice)")
+    ax.margins(x=0.08, y=0.01)
+    ax.invert_yaxis()
+    ax.spines[["top", "right"]].set_visible(False)
+    pyplot.savefig(path, dpi=90)
