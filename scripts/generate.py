@@ -11,15 +11,16 @@ import keyword
 import sys
 from pathlib import Path
 
+from sparkxgb.booster.writing import dotted
 from sparkxgb.params import ClassifierParams, XGBoostParams
 from sparkxgb.params.groups import keywords, options
 from sparkxgb.params.option import Keyword, Option, Refused, Translated, accessors, snake
-from sparkxgb.booster.writing import dotted
 
 ROOT = Path(__file__).parent.parent
 
 STUB = """\
 # Written by scripts/generate.py from the declarations in this package.
+# ruff: noqa: E501
 # fmt: off
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
@@ -45,8 +46,8 @@ class XGBoostParams(Params):
 
 class ClassifierParams(XGBoostParams):
     def __init__(self, **params: Unpack[_ClassifierKeywords]) -> None: ...
-    def setParams(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...  # type: ignore[override]
-    def set_params(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...  # type: ignore[override]
+    def setParams(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...
+    def set_params(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...
 {classifier_members}
 """
 
@@ -55,7 +56,7 @@ PAGE = """\
 
 <!-- Written by scripts/generate.py from the declarations in sparkxgb/params. -->
 
-Every parameter has a snake_case and a camelCase spelling, as keyword, attribute, getter and setter:
+Each parameter has a snake_case and a camelCase spelling, as keyword, attribute, getter and setter:
 `max_depth`, `maxDepth`, `get_max_depth()`, `setMaxDepth(4)`. `None` unsets one. A default in
 brackets is native XGBoost's: the parameter is sent only when you set it. One that the chosen
 objective or booster does not read is named in a warning.

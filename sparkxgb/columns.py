@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -44,7 +45,7 @@ class Column:
     def __str__(self) -> str:
         return f"{self.param} {self.name!r}"
 
-    def wrong_type(self, wanted: str, error: type[Exception] = ValueError) -> Exception:
+    def wrong_type(self, wanted: str, error: Callable[[str], Exception] = ValueError) -> Exception:
         return error(f"{self} is of type {self.type.simpleString()}; it must be {wanted}.")
 
     def as_double(self, wanted: str = "numeric: cast it") -> str:

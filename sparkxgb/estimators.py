@@ -104,7 +104,7 @@ class XGBoostRegressor(XGBoostEstimator[XGBoostRegressionModel], documented=True
 class XGBoostRanker(XGBoostEstimator[XGBoostRankerModel], documented=True):
     """Learns to order the rows of each query.
 
-    >>> rows = spark.createDataFrame([(n // 4, n % 4, n % 4) for n in range(80)], ["q", "x", "label"])
+    >>> rows = spark.range(80).selectExpr("id div 4 as q", "id % 4 as x", "id % 4 as label")
     >>> model = XGBoostRanker(featuresCol=["x"], qid_col="q", n_estimators=5).fit(rows)
     >>> model.predict([3]) > model.predict([0])
     True

@@ -103,13 +103,15 @@ class Features:
         """What every row that `read` gives must satisfy."""
         floats = "cast(values as array<float>)"
         signs = [f"float('{sign}')" for sign in (math.inf, -math.inf) if sign != missing]
+        found = [f"array_contains({floats}, {sign})" for sign in signs]
         at = f"int(greatest(0, {', '.join(f'array_position({floats}, {s})' for s in signs)})) - 1"
         if self.listed:
             where, feature = "features_col '", f"array({', '.join(map(text, self.names))})[{at}]"
         else:
             where, feature = f"{self.columns[0]}, at index '", f"coalesce(indices[{at}], {at})"
         infinite = Rule(
-            " or ".join(f"array_contains({floats}, {sign})" for sign in signs),
+            # The cheap test comes first. It passes NaN too, which Spark counts as the greatest.
+            f"(array_max(values) > 3e38 or array_min(values) < -3e38) and ({' or '.join(found)})",
             where,
             feature,
             "' has a value that is infinite, or beyond a 32-bit float's 3.4e38. Replace it with "

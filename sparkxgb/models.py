@@ -197,7 +197,7 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
     def _saved(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         booster = self._told()
         if self.getOrDefault("base_margin_col"):
-            # The portable form moves intercepts into trees, where a base margin would not replace them.
+            # The portable form moves intercepts into trees, out of a base margin's reach.
             version = max(booster.version, PORTABLE)
         else:
             version = PORTABLE

@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-INSTALLED = Path(sys.prefix) / "xgboost"
+INSTALLED = Path(__file__).parent.parent / ".venv" / "xgboost"
 
 
 def versions():

@@ -12,6 +12,7 @@ from pyspark.ml.linalg import DenseVector, SparseVector, VectorUDT
 from pyspark.sql.types import StructField, StructType
 
 from sparkxgb.booster import write
+from sparkxgb.resolver.table import parse_version
 
 ROOT = Path(__file__).parent.parent
 COLUMNS = ["a", "b", "c", "d", "e"]
@@ -100,7 +101,7 @@ def outputs(df, *names):
 
 def booster_in(native, model):
     """The model's booster in the oracle's version, not in that of the installed package."""
-    version = tuple(map(int, native.__version__.split(".")))
+    version = parse_version(native.__version__)
     booster = native.Booster(model_file=bytearray(write(model._booster, version)))
     booster.feature_names = None
     return booster

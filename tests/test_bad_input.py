@@ -13,7 +13,7 @@ from samples import COLUMNS, WORKERS, booster_in, close, outputs, run_python, ve
 from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
 from sparkxgb._jvm import scheduler
 
-pytestmark = [pytest.mark.contract, pytest.mark.usefixtures("clean")]
+pytestmark = pytest.mark.usefixtures("clean")
 
 
 @pytest.fixture
@@ -45,6 +45,7 @@ UPSTREAM = {
 
 
 @pytest.mark.parametrize("case", UPSTREAM)
+@pytest.mark.contract
 def test_any_upstream_plan_trains_on_all_its_rows(rows, case):
     df = UPSTREAM[case](rows)
     model = estimator(base_score=None if case == "one class" else 0.5).fit(df)
@@ -80,6 +81,7 @@ def test_input_is_evaluated_once_even_when_it_is_random(spark, rows):
         (XGBoostRanker, {"qid_col": "z", "validation_indicator_col": "one"}),
     ],
 )
+@pytest.mark.contract
 def test_too_few_groups_or_validation_rows_use_fewer_workers(rows, caplog, cls, params):
     model = estimator(cls, **params).fit(rows.selectExpr("*", "id = 7 as one"))
     assert model._booster.rounds == 2
@@ -208,6 +210,7 @@ BAD_VECTORS = [
 
 
 @pytest.mark.parametrize(("vector", "in_fit", "in_transform"), BAD_VECTORS)
+@pytest.mark.contract
 def test_a_bad_vector_is_refused_in_fit_and_in_transform(spark, vector, in_fit, in_transform):
     good = [(0.0, DenseVector([0.0, 1.0])), (1.0, DenseVector([1.0, 0.0]))]
     df, regressor = vectors(spark, [*good, (1.0, vector)]), XGBoostRegressor(n_estimators=1)
@@ -256,6 +259,7 @@ def test_a_failing_udf_shows_its_own_message(rows):
         ({"objective": "reg:gamma"}, "label must be positive"),
     ],
 )
+@pytest.mark.contract
 def test_a_native_error_shows_its_own_message(spark, rows, needs, params, message):
     needs(2, 1)
     with pytest.raises(RuntimeError, match=f"^XGBoost failed: .*{message}"):
@@ -325,6 +329,7 @@ def test_the_tracker_takes_its_port_and_says_when_it_cannot(rows, needs):
     assert tracked.fit(rows)._booster.rounds == 2
 
 
+@pytest.mark.contract
 def test_an_old_jar_names_the_one_that_a_feature_needs(rows, jar):
     if jar >= (3,):
         pytest.skip("this jar lacks none of them")
@@ -345,7 +350,8 @@ def test_a_small_heap_and_kryo():
             .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer"))
         spark = sparkxgb.configure(builder).getOrCreate()
         def rows(count, width):
-            return spark.range(0, count, 1, 2).selectExpr(f"array_repeat(float(id % 2), {width}) features", "id % 2 label")
+            features = f"array_repeat(float(id % 2), {width}) as features"
+            return spark.range(0, count, 1, 2).selectExpr(features, "id % 2 as label")
         estimator = sparkxgb.XGBoostClassifier(n_estimators=2, num_workers=2, nthread=1)
         try:
             estimator.fit(rows(40_000, 1_500))

@@ -42,7 +42,7 @@ def test_a_fit_resumes_from_its_own_checkpoint_only(
     stages.limit = 3
     with pytest.raises(SystemError):
         estimator.fit(sample.df)
-    with pytest.raises(ValueError, match="from a fit with other data. Delete it"):
+    with pytest.raises(ValueError, match=r"from a fit with other data\. Delete it"):
         estimator.fit(sample.df.where("id != 5"))
     with pytest.raises(ValueError, match="from a fit with other parameters"):
         estimator.fit(sample.df, {estimator.max_depth: 2})
@@ -75,8 +75,10 @@ START = """
     from pyspark.sql import SparkSession
     builder = SparkSession.builder.master(sys.argv[1]).config("spark.ui.enabled", "false")
     spark = sparkxgb.configure(builder).getOrCreate()
-    df = spark.range(0, 100_000, 1, 3).selectExpr("sin(id) a", "cos(id * 3) b", "sin(id * 7) + sin(id) label")
-    estimator = sparkxgb.XGBoostRegressor(features_col=["a", "b"], num_workers=2, nthread=1, subsample=0.8)
+    df = spark.range(0, 100_000, 1, 3)
+    df = df.selectExpr("sin(id) a", "cos(id * 3) b", "sin(id * 7) + sin(id) label")
+    estimator = sparkxgb.XGBoostRegressor(features_col=["a", "b"], num_workers=2, nthread=1)
+    estimator.setSubsample(0.8)
 
     def once_logged(text, delay, action):
         timer = threading.Timer(delay, action)
@@ -87,7 +89,8 @@ START = """
         logging.getLogger("sparkxgb").addFilter(watch)
 
     def jvms(part):
-        return [p for p in psutil.Process().children(recursive=True) if part in " ".join(p.cmdline())]
+        everything = psutil.Process().children(recursive=True)
+        return [p for p in everything if part in " ".join(p.cmdline())]
 """
 
 
@@ -102,7 +105,8 @@ def test_a_killed_executor_gives_the_same_model():
     again = estimator.fit(df)
     right = again.transform(df).where("abs(prediction - label) < 2").count()
     lost = sum("was lost" in line for line in warnings)
-    print(json.dumps([again._booster.trees == calm._booster.trees, lost > 0, right, spark._jsc.getPersistentRDDs().size()]))
+    same = again._booster.trees == calm._booster.trees
+    print(json.dumps([same, lost > 0, right, spark._jsc.getPersistentRDDs().size()]))
     """
     assert run_python(START + program, "local-cluster[2,1,1024]") == [True, True, 100_000, 0]
 

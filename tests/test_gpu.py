@@ -77,7 +77,8 @@ START = """
 def test_without_a_gpu_the_gpu_jar_refuses_and_still_trains_on_the_cpu():
     program = """
     message = refusal(device="cuda")
-    print(json.dumps([message, estimator.fit(df).transform(df).where("prediction = label").count()]))
+    right = estimator.fit(df).transform(df).where("prediction = label").count()
+    print(json.dumps([message, right]))
     """
     message, right = run_python(START + program)
     assert "XGBoost finds none on this machine" in message
@@ -95,7 +96,8 @@ def test_a_model_trained_on_a_gpu_scores_with_the_cpu_jar(tmp_path):
     print(json.dumps([row.probability[0] for row in model.transform(df).collect()]))
     """
     on_cpu = """
-    print(json.dumps([row.probability[0] for row in sparkxgb.load(sys.argv[1]).transform(df).collect()]))
+    model = sparkxgb.load(sys.argv[1])
+    print(json.dumps([row.probability[0] for row in model.transform(df).collect()]))
     """
     expected = run_python(START + program, tmp_path / "model")
     assert min(expected[::3]) > 0.8

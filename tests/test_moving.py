@@ -197,10 +197,15 @@ def test_a_live_sparkdl_model(sample, native):
     matrix = sample.matrix(native, "binary", missing=0.0)
     booster = train(native, {"objective": "binary:logistic"}, matrix, 3)
     theirs = XgboostClassifierModel(
-        booster, featuresCol="sparse", rawPredictionCol="margin", baseMarginCol=None, use_gpu=True,
+        booster,
+        featuresCol="sparse",
+        rawPredictionCol="margin",
+        baseMarginCol=None,
+        use_gpu=True,
         arbitraryParamsDict={"missing": 0.0, "max_leaves": 9, "predictor": "auto"},
-        use_external_storage=True, external_storage_precision=5,
-    )  # fmt: skip
+        use_external_storage=True,
+        external_storage_precision=5,
+    )
     model = sparkxgb.convert(theirs)
     assert (model.getMaxLeaves(), model.getRawPredictionCol()) == (9, "margin")
     close(outputs(model.transform(sample.df), "probability")[:, 1], booster.predict(matrix))

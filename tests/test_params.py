@@ -172,13 +172,26 @@ CONTEXTS = {
     "reg:expectileerror": {"objective": "reg:expectileerror", "expectile_alpha": 0.5},
 }
 VALUES = {
-    "objective": "reg:logistic", "booster": "gblinear", "base_score": 0.25, "eval_metric": "error@0.7",
-    "num_class": 1, "sampling_method": "gradient_based", "grow_policy": "lossguide", "tree_method": "approx",
-    "monotone_constraints": "(1,0,-1)", "interaction_constraints": "[[0, 1], [2]]", "updater": "grow_histmaker",
-    "multi_strategy": "multi_output_tree", "sample_type": "weighted", "normalize_type": "forest",
-    "feature_selector": "greedy", "tweedie_variance_power": 1.25, "aft_loss_distribution": "extreme",
-    "lambdarank_pair_method": "mean", "verbosity": 0,
-}  # fmt: skip
+    "objective": "reg:logistic",
+    "booster": "gblinear",
+    "base_score": 0.25,
+    "eval_metric": "error@0.7",
+    "num_class": 1,
+    "sampling_method": "gradient_based",
+    "grow_policy": "lossguide",
+    "tree_method": "approx",
+    "monotone_constraints": "(1,0,-1)",
+    "interaction_constraints": "[[0, 1], [2]]",
+    "updater": "grow_histmaker",
+    "multi_strategy": "multi_output_tree",
+    "sample_type": "weighted",
+    "normalize_type": "forest",
+    "feature_selector": "greedy",
+    "tweedie_variance_power": 1.25,
+    "aft_loss_distribution": "extreme",
+    "lambdarank_pair_method": "mean",
+    "verbosity": 0,
+}
 
 
 def context(option):

@@ -68,7 +68,7 @@ def test_outputs_equal_native(sample, native, case, form, missing, workers):
         features_col=FORMS[form], n_estimators=4, **given, **params, **WORKERS[workers]
     ).fit(sample.df)
     matrix = sample.matrix(native, label, missing=missing, weight=sample.y["weight"])
-    # One worker must grow native XGBoost's own trees; several grow others, which it must score alike.
+    # One worker must grow native XGBoost's own trees. Several grow others, which it scores.
     oracle = (
         train(native, {**params, "max_depth": 3}, matrix, 4)
         if workers == 1
@@ -148,9 +148,14 @@ def test_the_classifier_infers_its_objective_and_scores_one_vector(sample, nativ
 
 def test_input_columns_come_through_unchanged(spark, sample):
     extras = [
-        "timestamp'1500-01-01 00:00:01.5' as old", "date'1582-10-10' as day", "map('k', array(1, null)) as nested",
-        "cast(id / 7 as decimal(38, 18)) as money", "binary('x') as bytes", "null as nothing", "'名前' as `a.b c`",
-    ]  # fmt: skip
+        "timestamp'1500-01-01 00:00:01.5' as old",
+        "date'1582-10-10' as day",
+        "map('k', array(1, null)) as nested",
+        "cast(id / 7 as decimal(38, 18)) as money",
+        "binary('x') as bytes",
+        "null as nothing",
+        "'名前' as `a.b c`",
+    ]
     df = VectorAssembler(inputCols=["weight", "offset"], outputCol="features").transform(sample.df)
     df = df.selectExpr("*", *extras)
     scored = XGBoostRegressor(label_col="real", n_estimators=2).fit(df).transform(df)

@@ -78,13 +78,18 @@ def test_estimators_and_models_save_alone_and_in_a_pipeline(sample, tmp_path, ki
 @pytest.fixture
 def counted(monkeypatch):
     calls = {"prepare": 0, "train": 0}
-    for module, name in ((fits, "prepare"), (stage, "train")):
 
-        def counting(*args, name=name, real=getattr(module, name)):
+    def count(module, name):
+        real = getattr(module, name)
+
+        def counting(*args):
             calls[name] += 1
             return real(*args)
 
         monkeypatch.setattr(module, name, counting)
+
+    count(fits, "prepare")
+    count(stage, "train")
     return calls
 
 

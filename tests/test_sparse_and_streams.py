@@ -51,9 +51,15 @@ def test_text_stays_sparse_and_equals_native(lines, native, workers, how):
         df = CountVectorizer(inputCol="words", outputCol="features").fit(lines).transform(lines)
     params = {"max_depth": 3, "min_child_weight": 0.1}
     model = XGBoostClassifier(
-        missing=0.0, weight_col="weight", validation_indicator_col="held", n_estimators=3, leaf_prediction_col="leaf",
-        enable_sparse_data_optim=how == "counted", **params, **WORKERS[workers],
-    ).fit(df)  # fmt: skip
+        missing=0.0,
+        weight_col="weight",
+        validation_indicator_col="held",
+        n_estimators=3,
+        leaf_prediction_col="leaf",
+        enable_sparse_data_optim=how == "counted",
+        **params,
+        **WORKERS[workers],
+    ).fit(df)
     x, (label, held, weight) = csr(df), outputs(df, "label", "held", "weight")
     oracle = booster_in(native, model)
     if workers == 1:
@@ -84,9 +90,16 @@ def test_the_sparse_route_gives_the_dense_routes_ranker(sample, needs, workers):
     needs(3, 0)
     df = sample.df.selectExpr("*", "query % 4 + 1 as w", "query % 5 = 0 as test")
     ranker = XGBoostRanker(
-        features_col="sparse", label_col="multi", qid_col="query", weight_col="w", validation_indicator_col="test",
-        missing=0.0, n_estimators=3, pred_contrib_col="shap", **WORKERS[workers],
-    )  # fmt: skip
+        features_col="sparse",
+        label_col="multi",
+        qid_col="query",
+        weight_col="w",
+        validation_indicator_col="test",
+        missing=0.0,
+        n_estimators=3,
+        pred_contrib_col="shap",
+        **WORKERS[workers],
+    )
     dense, kept = ranker.fit(df), ranker.fit(df, {ranker.enable_sparse_data_optim: True})
     assert kept._booster.trees == dense._booster.trees
     assert kept.training_summary == dense.training_summary

@@ -17,7 +17,7 @@ from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
 from sparkxgb._jvm import scheduler
 from sparkxgb.training import categories, progress
 
-pytestmark = [pytest.mark.contract, pytest.mark.usefixtures("clean")]
+pytestmark = pytest.mark.usefixtures("clean")
 each_size = pytest.mark.parametrize("workers", WORKERS)
 
 
@@ -42,13 +42,20 @@ def ndcg(labels, scores, groups, k):
 
 @each_size
 @pytest.mark.parametrize("qid", ["shiftleft(query, 40)", "concat('запрос ', query)"])
+@pytest.mark.contract
 def test_groups_stay_whole_in_any_row_order(sample, native, reloaded, workers, qid):
     df = sample.df.selectExpr("*", f"{qid} as q", "query % 3 = 0 as test").repartition(3, "weight")
     # A feature that differs in every row leaves no ties for the two counts to break differently.
     ranker = XGBoostRanker(
-        features_col=["real", "offset", "weight"], label_col="count", qid_col="q", eval_metric="ndcg@5",
-        validation_indicator_col="test", n_estimators=25, min_child_weight=0, **WORKERS[workers],
-    )  # fmt: skip
+        features_col=["real", "offset", "weight"],
+        label_col="count",
+        qid_col="q",
+        eval_metric="ndcg@5",
+        validation_indicator_col="test",
+        n_estimators=25,
+        min_child_weight=0,
+        **WORKERS[workers],
+    )
     model = reloaded(ranker.fit(df))
     scores, y = outputs(model.transform(df), "prediction"), sample.y
     x = np.c_[y["real"], y["offset"], y["weight"]]
@@ -84,13 +91,20 @@ def test_ranking_with_group_weights_equals_native(sample, native, needs, cls):
 
 @each_size
 @pytest.mark.parametrize("metric", ["logloss", "auc"])
+@pytest.mark.contract
 def test_early_stopping_scores_with_the_best_round(
     sample, native, reloaded, caplog, workers, metric
 ):
     estimator = XGBoostClassifier(
-        features_col="dense", label_col="binary", validation_indicator_col="held", early_stopping_rounds=3,
-        eval_metric=["error@0.7", metric], n_estimators=200, pred_contrib_col="shap", **WORKERS[workers],
-    )  # fmt: skip
+        features_col="dense",
+        label_col="binary",
+        validation_indicator_col="held",
+        early_stopping_rounds=3,
+        eval_metric=["error@0.7", metric],
+        n_estimators=200,
+        pred_contrib_col="shap",
+        **WORKERS[workers],
+    )
     model = reloaded(estimator.fit(sample.df))
     assert f"'{metric}' is recorded and decides early stopping" in caplog.text
     summary, best = model.training_summary, model.best_iteration
@@ -103,9 +117,14 @@ def test_early_stopping_scores_with_the_best_round(
     if workers == 1:
         recorded, params = {}, {"objective": "binary:logistic", "eval_metric": metric}
         oracle = train(
-            native, params, sample.matrix(native, "binary", ~held), 200, early_stopping_rounds=3,
-            evals=[(sample.matrix(native, "binary", held), "v")], evals_result=recorded,
-        )  # fmt: skip
+            native,
+            params,
+            sample.matrix(native, "binary", ~held),
+            200,
+            early_stopping_rounds=3,
+            evals=[(sample.matrix(native, "binary", held), "v")],
+            evals_result=recorded,
+        )
         close(history, recorded["v"][metric])
         assert best == oracle.best_iteration
         oracle = oracle[: best + 1]
@@ -147,6 +166,7 @@ def test_without_early_stopping_there_is_no_best_round(sample, native):
 
 
 @each_size
+@pytest.mark.contract
 def test_doubled_exposure_doubles_a_poisson_prediction(sample, native, reloaded, workers):
     params = {"objective": "count:poisson"}
     estimator = XGBoostRegressor(
@@ -187,6 +207,7 @@ def test_multi_class_base_margins(sample, native, needs, reloaded, workers, form
 @pytest.mark.parametrize(
     ("label", "given_as"), [("binary", "model"), ("binary", "file"), ("multi", "booster")]
 )
+@pytest.mark.contract
 def test_a_warm_start_equals_one_long_fit(
     sample, needs, reloaded, tmp_path, workers, label, given_as
 ):
@@ -227,9 +248,14 @@ def test_feature_weights_and_aft(sample, native, needs, reloaded, workers):
     }
     weights = [0.0, 0.0, 1.0, 3.0, 2.0]
     model = XGBoostRegressor(
-        features_col=COLUMNS, label_lower_bound_col="positive", label_upper_bound_col="upper",
-        feature_weights=weights, n_estimators=4, **params, **WORKERS[workers],
-    ).fit(df)  # fmt: skip
+        features_col=COLUMNS,
+        label_lower_bound_col="positive",
+        label_upper_bound_col="upper",
+        feature_weights=weights,
+        n_estimators=4,
+        **params,
+        **WORKERS[workers],
+    ).fit(df)
     matrix, y = sample.matrix(native, feature_weights=weights), sample.y
     matrix.set_info(
         label_lower_bound=y["positive"],
@@ -252,6 +278,7 @@ def worded(spark, sample):
 
 @each_size
 @pytest.mark.parametrize("missing", [np.nan, 0.0])
+@pytest.mark.contract
 def test_a_string_column_is_a_native_category(
     spark, sample, native, needs, reloaded, workers, missing
 ):
@@ -303,7 +330,7 @@ def test_categories_from_metadata_and_from_feature_types(spark, sample, native, 
 @pytest.mark.parametrize("rows", [categories.MAX_CATEGORIES + 1, 3 * categories.MAX_CATEGORIES])
 def test_too_many_categories_are_refused(spark, rows):
     df = spark.range(rows).selectExpr("string(id) as user", "1 as label")
-    with pytest.raises(ValueError, match="'user' has .* distinct values; .* may have 100,000"):
+    with pytest.raises(ValueError, match=r"'user' has .* distinct values; .* may have 100,000"):
         XGBoostRegressor(features_col=["user"]).fit(df)
 
 

@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help=f"default: all of {', '.join(CASES)}")
     parser.add_argument("--master", default=f"local[{os.cpu_count()}]")
     parser.add_argument("--only", action="append", choices=ALL, help="run these contenders alone")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=8, help="the most runs of a case")
     parser.add_argument("--seed", type=int, default=0, help="draws other data")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
     parser.add_argument("--chart", type=Path, help="draw the speed-ups into this file")

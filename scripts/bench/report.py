@@ -27,7 +27,8 @@ def speed_up(case: dict[str, list[dict[str, Any]]]) -> float | None:
 
 def table(results: Results, memory: dict[str, int], master: str) -> str:
     lines = [
-        f"Spark {pyspark.__version__}, {master}, Python xgboost {xgboost.__version__}. Seconds: warm (first).\n",
+        f"Spark {pyspark.__version__}, {master}, Python xgboost {xgboost.__version__}.",
+        "Seconds: warm (first).\n",
         f"| Work | {' | '.join(ALL)} | Speed-up | Held-out metric: ours, the peer's |",
         "|---" * (len(ALL) + 3) + "|",
     ]
@@ -39,9 +40,8 @@ def table(results: Results, memory: dict[str, int], master: str) -> str:
         ratio = speed_up(case)
         quality = [best[name]["quality"] for name in ALL[:2] if best.get(name, {}).get("quality")]
         scores = ", ".join([*quality[:1], *(text.split()[1] for text in quality[1:])])
-        lines.append(
-            f"| {CASES[key].title} | {' | '.join(cells)} | {f'{ratio:.1f}x' if ratio else ''} | {scores} |"
-        )
+        row = [CASES[key].title, *cells, f"{ratio:.1f}x" if ratio else "", scores]
+        lines.append(f"| {' | '.join(row)} |")
     if memory:
         peaks = ", ".join(f"{name} {megabytes:,} MB" for name, megabytes in memory.items())
         lines.append(f"\nPeak memory of all processes in the 1M x 28 fit: {peaks}.")

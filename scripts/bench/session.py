@@ -16,8 +16,14 @@ from scripts.bench import data
 from scripts.bench.cases import CASES
 from scripts.bench.contenders import BareJar, Native, OnSpark
 
-# A case whose runs have taken this long in all is not repeated further.
-_ENOUGH_SECONDS = 30
+# The JVM is still compiling during short runs, so those repeat for a while. Long ones run once.
+_WARM_SECONDS, _LONG_SECONDS = 6, 25
+
+
+def _goes_on(seconds: list[float], runs: int) -> bool:
+    if len(seconds) < 2:
+        return len(seconds) < runs and sum(seconds) < _LONG_SECONDS
+    return len(seconds) < runs and sum(seconds[1:]) < _WARM_SECONDS
 
 
 def start(master: str, task_cpus: int) -> SparkSession:
@@ -48,7 +54,7 @@ def main(job: dict[str, Any]) -> None:
                 else OnSpark(importlib.import_module(name), *place)
             )
         timed, seconds = getattr(contender, case.work)(), []
-        while len(seconds) < job["runs"] and sum(seconds) < _ENOUGH_SECONDS:
+        while _goes_on(seconds, job["runs"]):
             began = time.perf_counter()
             result = timed()
             seconds.append(time.perf_counter() - began)

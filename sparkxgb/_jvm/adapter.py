@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import ArrayType, FloatType, StructField, StructType
+from pyspark.sql.types import ArrayType, DataType, FloatType, StructField, StructType
 
 from sparkxgb._jvm import frames
 from sparkxgb._jvm.gateway import FLOATS, array, floats, java
@@ -58,6 +58,8 @@ class Scoring:
     batch: int
     # Some of "leaves", "contributions" and "margins", in that order.
     outputs: list[str]
+    # The true type of the first column, `carry`, which may go in as a binary.
+    carry: DataType
 
 
 class Adapter(ABC):
@@ -94,15 +96,17 @@ class Adapter(ABC):
             scorer.setLeafPredictionCol("leaves")
         if "contributions" in scoring.outputs:
             scorer.setContribPredictionCol("contributions")
-        return self._transform(scorer, df, scoring.outputs)
+        return self._transform(scorer, df, scoring)
 
-    def _transform(self, scorer: Any, df: DataFrame, outputs: list[str]) -> DataFrame:
+    def _transform(self, scorer: Any, df: DataFrame, scoring: Scoring) -> DataFrame:
         # The plan's leaf holds the plain arrays. Above it are UDFs that are slow and often wrong.
         rows = frames.leaf(scorer.transform(df._jdf)).rdd()
         added = [
-            StructField(n, ArrayType(FloatType(), False)) for n in self._added_columns(outputs)
+            StructField(n, ArrayType(FloatType(), False))
+            for n in self._added_columns(scoring.outputs)
         ]
-        return frames.over_rdd(df, rows, StructType(df.schema.fields + added))
+        fields = [StructField("carry", scoring.carry), *df.schema.fields[1:], *added]
+        return frames.over_rdd(df, rows, StructType(fields))
 
     def predict(self, booster: Any, row: list[float], missing: float, margins: bool) -> list[float]:
         matrix = java(self.spark, "ml.dmlc.xgboost4j.scala.DMatrix")(

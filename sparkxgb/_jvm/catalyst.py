@@ -206,10 +206,11 @@ def _matrices(
             lambda pair, whole=whole: code.call(pair, "_2", INTS if whole else FLOATS),  # type: ignore[misc]
             True,
         )
-    for method, field, values, kind in [
+    by_feature: list[tuple[str, str, list[Any], str]] = [
         ("XGDMatrixSetFloatInfo", "feature_weights", feature_weights, FLOATS),
         ("XGDMatrixSetStrFeatureInfo", "feature_type", job.feature_types, STRINGS),
-    ]:
+    ]
+    for method, field, values, kind in by_feature:
         if values:
             fixed = code.constant(array(code.spark, values, kind), kind)
             matrices = set_field(matrices, method, field, lambda _, fixed=fixed: fixed, False)  # type: ignore[misc]

@@ -73,6 +73,8 @@ class Kept:
     def __init__(self, df: DataFrame) -> None:
         self.df = df.localCheckpoint(eager=False)
         self._rdd = leaf(self.df._jdf).rdd()
+        # The jar needs the heap while it loads, and reading from the page cache is as fast.
+        self._rdd.persist(java(session_of(df), "org.apache.spark.storage.StorageLevel").DISK_ONLY())
         self.partitions: int = self._rdd.getNumPartitions()
 
     def compute(self) -> None:

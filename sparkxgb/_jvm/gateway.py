@@ -57,7 +57,7 @@ def session_of(df: DataFrame) -> SparkSession:
 def wrap(like: DataFrame, jdf: Any) -> DataFrame:
     """A JVM Dataset as a DataFrame of the same session as `like`."""
     owner = like.sparkSession if hasattr(type(like), "sparkSession") else like.sql_ctx
-    return DataFrame(jdf, owner)  # type: ignore[arg-type]
+    return DataFrame(jdf, owner)
 
 
 def java_message(error: BaseException) -> str:

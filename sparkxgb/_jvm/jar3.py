@@ -7,7 +7,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from sparkxgb._jvm import scheduler
-from sparkxgb._jvm.adapter import PACKAGE, Adapter, Job, Trained
+from sparkxgb._jvm.adapter import PACKAGE, Adapter, Job, Scoring, Trained
 from sparkxgb._jvm.gateway import STRINGS, Py4JJavaError, array, java, scala_map, scala_object
 
 
@@ -94,9 +94,9 @@ class Rapids(Jar3):
         built = plugin.buildRddWatches(estimator, job.rows._jdf)
         return self.train_on(built._1(), job, built._2())
 
-    def _transform(self, scorer: Any, df: DataFrame, outputs: list[str]) -> DataFrame:
+    def _transform(self, scorer: Any, df: DataFrame, scoring: Scoring) -> DataFrame:
         scorer.setFeaturesCol(self._feature_columns(df))
-        return super()._transform(scorer, df, outputs)
+        return super()._transform(scorer, df, scoring)
 
     def _feature_columns(self, df: DataFrame) -> Any:
         return array(self.spark, [c for c in df.columns if c.startswith("feature")], STRINGS)

@@ -11,7 +11,7 @@ from sparkxgb._jvm.gateway import items
 
 def contents(model: Any, package: str) -> tuple[str, str, bytes, dict[str, Any]] | None:
     """Class name, uid, booster and set Params of a JVM model in `package`, or of its wrapper."""
-    jvm_model = model if isinstance(model, JavaObject) else getattr(model, "_java_obj", None)
+    jvm_model: Any = model if isinstance(model, JavaObject) else getattr(model, "_java_obj", None)
     name = "" if jvm_model is None else jvm_model.getClass().getName()
     if not (name.startswith(package) and name.endswith("Model")):
         return None

@@ -70,6 +70,11 @@ def acting_with(spark: SparkSession, properties: Any) -> Iterator[None]:
         context.setLocalProperties(before)
 
 
+def stages_awaiting_rerun(spark: SparkSession) -> Any:
+    """A live JVM set, whose `nonEmpty` is one round trip."""
+    return _context(spark).dagScheduler().failedStages()
+
+
 def jobs_named(spark: SparkSession, prefix: str) -> list[Any]:
     """The running jobs whose description starts with `prefix`."""
     context = _context(spark)
@@ -88,7 +93,7 @@ def cancel(spark: SparkSession, job: Any) -> None:
 
 
 def task_errors(spark: SparkSession, job: Any) -> list[str]:
-    """The errors of the tasks of each stage's first attempt. Later ones only meet a dead tracker."""
+    """Task errors from each stage's first attempt. Later ones only meet a dead tracker."""
     store = _context(spark).statusStore()
     tasks = [
         t for stage in items(job.stageIds()) for t in items(store.taskList(stage, 0, _TASKS_READ))

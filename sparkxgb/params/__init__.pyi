@@ -1,4 +1,5 @@
 # Written by scripts/generate.py from the declarations in this package.
+# ruff: noqa: E501
 # fmt: off
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
@@ -948,8 +949,8 @@ class XGBoostParams(Params):
 
 class ClassifierParams(XGBoostParams):
     def __init__(self, **params: Unpack[_ClassifierKeywords]) -> None: ...
-    def setParams(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...  # type: ignore[override]
-    def set_params(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...  # type: ignore[override]
+    def setParams(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...
+    def set_params(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...
     rawPredictionCol: Param[str]
     raw_prediction_col: Param[str]
     def getRawPredictionCol(self) -> str: ...

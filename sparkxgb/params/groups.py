@@ -27,7 +27,7 @@ def options(cls: type) -> list[Option]:
     return [k for name, k in keywords(cls).items() if isinstance(k, Option) and name == k.name]
 
 
-class XGBoostParams(
+class XGBoostParams(  # type: ignore[misc]
     spark.InputParams,
     spark.RunParams,
     native.TaskParams,
@@ -124,7 +124,7 @@ class XGBoostParams(
         raise ValueError(f"{type(self).__name__} has no parameter {name!r}. {advice}")
 
 
-class ClassifierParams(
+class ClassifierParams(  # type: ignore[misc]
     spark.ClassOutputParams, XGBoostParams, shared.HasRawPredictionCol, shared.HasProbabilityCol
 ):
     """The same, with the classifier's outputs."""

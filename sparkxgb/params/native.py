@@ -115,7 +115,8 @@ class GrowthParams(NativeParams):
 
     tree_method = _tree(
         choice("auto", "hist", "approx", "exact", "gpu_hist"),
-        'How splits are found. `gpu_hist` means `hist` with `device="cuda"`. XGBoost cannot run `exact` on Spark.',
+        'How splits are found. `gpu_hist` means `hist` with `device="cuda"`. '
+        "XGBoost cannot run `exact` on Spark.",
         native_default="auto",
     )
     monotone_constraints = _tree(

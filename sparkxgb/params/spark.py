@@ -127,7 +127,8 @@ class OutputParams:
     )
     pred_contrib_col = Option(
         COLUMN,
-        "SHAP values with the bias last: a vector, or for a classifier or several quantiles an array for each output.",
+        "SHAP values with the bias last: a vector, or for a classifier or "
+        "several quantiles an array for each output.",
     )
     contrib_prediction_col = Option(
         COLUMN, "The same SHAP values as one flat vector, output by output."

@@ -38,26 +38,30 @@ def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> Data
     if "contributions" in request.outputs:
         per_row = (width + 1) * booster.outputs
     batch = request.batch or max(1, min(_LARGEST_BATCH, _BATCH_VALUES // per_row))
-    scoring = Scoring(jvm_booster(adapter, booster), request.missing, batch, request.outputs)
-    carry = f"{carry} as carry"
     if df.isStreaming:
         require_jar(adapter, (3, 0), "Scoring a stream without foreachBatch")
-        return catalyst.score(forms.as_entries(df, carry), width, scoring)
-
-    own_route = adapter.version >= (3,) and (
-        request.sparse or _needs_own_batches(adapter, per_row, request.batch)
+    own_route = df.isStreaming or (
+        adapter.version >= (3,)
+        and (request.sparse or _needs_own_batches(adapter, per_row, request.batch))
     )
-    types = {}
+    carry, types = f"{carry} as carry", {}
     if own_route:
         packed = forms.as_entries(df, carry)
     elif isinstance(adapter, Rapids):
         packed = forms.as_columns(df, width, carry)
     else:
         packed, types = forms.vector_parts(df, carry), forms.VECTOR
+    carried = packed.schema["carry"].dataType
+    scoring = Scoring(
+        jvm_booster(adapter, booster), request.missing, batch, request.outputs, carried
+    )
+    if df.isStreaming:
+        return catalyst.score(packed, width, scoring)
     # The jar turns every column into Scala objects and back. As one binary, they cost a copy.
     opaque = frames.retyped(packed, {"carry": BinaryType(), **types})
-    scored = catalyst.score(opaque, width, scoring) if own_route else adapter.score(opaque, scoring)
-    return frames.retyped(scored, {"carry": packed.schema["carry"].dataType})
+    if own_route:
+        return frames.retyped(catalyst.score(opaque, width, scoring), {"carry": carried})
+    return adapter.score(opaque, scoring)
 
 
 def _needs_own_batches(adapter: Adapter, per_row: int, asked: int | None) -> bool:

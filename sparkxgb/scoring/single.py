@@ -22,7 +22,8 @@ def predict(
     row = np.array(value.toArray() if isinstance(value, Vector) else value, dtype=float)
     if row.shape != (booster.num_features,):
         raise ValueError(
-            f"The vector has {row.size} features, but the model was trained on {booster.num_features}."
+            f"The vector has {row.size} features, but the model was trained on "
+            f"{booster.num_features}."
         )
     missing = math.nan if missing is None else missing
     too_large = (np.abs(row) > np.finfo("f4").max) & (row != missing)

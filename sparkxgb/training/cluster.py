@@ -42,7 +42,8 @@ def check(plan: Plan, adapter: Adapter) -> None:
         fix = (
             "Turn off autoscaling in the cluster's settings."
             if on_databricks()
-            else "Submit with --conf spark.dynamicAllocation.enabled=false and a fixed --num-executors."
+            else "Submit with --conf spark.dynamicAllocation.enabled=false "
+            "and a fixed --num-executors."
         )
         raise RuntimeError(
             "spark.dynamicAllocation.enabled is true, and Spark cannot then start all workers "

@@ -19,7 +19,7 @@ from sparkxgb.training.progress import Progress
 T = TypeVar("T")
 # Spark reruns a failed barrier stage after 0.2 s.
 _POLL_SECONDS = 0.05
-_CAUSE_SECONDS = 2.0
+_LOOK_SECONDS = _CAUSE_SECONDS = 2.0
 _LOST = re.compile("ExecutorLostFailure|Checkpoint block|CHECKPOINT_RDD_BLOCK|FetchFailed")
 # What a worker says when another one has failed.
 _CUT_OFF = re.compile("src/collective/|rabit|Allreduce")
@@ -59,7 +59,13 @@ def watched(progress: Progress, train: Callable[[], T]) -> T:
 
 def _watch(progress: Progress, finished: threading.Event) -> Any:
     """The job that failed, once it is cancelled."""
+    failed, next_look = None, time.monotonic() + _LOOK_SECONDS
     while not finished.wait(_POLL_SECONDS):
+        # Looking through the jobs at every turn would take a core from the workers.
+        failed = failed or scheduler.stages_awaiting_rerun(progress.spark)
+        if not failed.nonEmpty() and time.monotonic() < next_look:
+            continue
+        next_look = time.monotonic() + _LOOK_SECONDS
         for job in scheduler.jobs_named(progress.spark, progress.name):
             if scheduler.has_failed(job):
                 scheduler.cancel(progress.spark, job)

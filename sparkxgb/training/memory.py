@@ -53,7 +53,7 @@ def check(spark: SparkSession, rows: Rows, outputs: int) -> None:
             f"of them share {heap // _MB:,} MB. Set {setting} to "
             f"{math.ceil((3 * need.heap * sharing + _SPARK_HEAP) / 2**30)}g, or use fewer features."
         )
-    native, master = need.native * sharing, spark.sparkContext.master
+    native, master = need.native * sharing, str(spark.sparkContext.master)
     needs = f"{shape} needs about {need.native // _MB:,} MB outside the heap"
     if local and native > (machine := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
         raise MemoryError(
@@ -76,7 +76,7 @@ def check(spark: SparkSession, rows: Rows, outputs: int) -> None:
 def _overhead(spark: SparkSession, heap: int) -> int:
     """What the container has beside the heap."""
     # PySpark jobs on Kubernetes get a larger share by default.
-    default = "0.4" if spark.sparkContext.master.startswith("k8s") else "0.1"
+    default = "0.4" if str(spark.sparkContext.master).startswith("k8s") else "0.1"
     factor = float(str(spark.conf.get("spark.executor.memoryOverheadFactor", default)))
     overhead = scheduler.size_setting(spark, "spark.executor.memoryOverhead")
     python = scheduler.size_setting(spark, "spark.executor.pyspark.memory")

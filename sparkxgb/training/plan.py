@@ -39,7 +39,7 @@ class Plan:
 
     @property
     def additive(self) -> bool:
-        """Whether later rounds leave earlier ones as they are, so that runs cut and join exactly."""
+        """Whether later rounds leave earlier ones alone, so that runs cut and join exactly."""
         return self.s.booster in (None, "gbtree") and not (self.s.rate_drop or self.s.one_drop)
 
     @property
@@ -71,13 +71,16 @@ def check(plan: Plan, adapter: Adapter) -> None:
 def _conflicts(plan: Plan) -> list[tuple[object, str]]:
     s, task, objective = plan.s, plan.task, plan.objective or ""
     aft, several = objective == "survival:aft", s.num_workers > 1
-    one_worker = f"gives a wrong model on several workers; got num_workers={s.num_workers}. Set num_workers=1, and nthread for more cores."
+    one_worker = (
+        f"gives a wrong model on several workers; got num_workers={s.num_workers}. "
+        "Set num_workers=1, and spark.task.cpus for more cores."
+    )
     fits = {
         "classifier": not objective or OBJECTIVES[objective].classifies,
         "regressor": not objective.startswith("multi:"),
         "ranker": objective.startswith("rank:"),
     }
-    advice = "XGBoostRegressor" if task == "classifier" or task == "ranker" else "XGBoostClassifier"
+    advice = "XGBoostClassifier" if task == "regressor" else "XGBoostRegressor"
     return [
         (not fits[task], f"objective={objective!r} is not for a {task}. Use {advice}."),
         (task == "classifier" and s.qid_col, "A classifier takes no qid_col. Use XGBoostRanker."),
@@ -91,7 +94,7 @@ def _conflicts(plan: Plan) -> list[tuple[object, str]]:
         ),
         (
             s.tree_method == "exact",
-            "tree_method='exact' is not supported for distributed training. Use 'hist' or 'approx'.",
+            "tree_method='exact' is not supported for distributed training. Use 'hist'.",
         ),
         (
             s.early_stopping_rounds and not s.validationIndicatorCol,
@@ -132,7 +135,7 @@ def _conflicts(plan: Plan) -> list[tuple[object, str]]:
         ),
         (
             bool(s.checkpoint_path) != plan.checkpoints,
-            "checkpoint_path and a checkpoint_interval of 1 or more go together. Set both, or none.",
+            "checkpoint_path and a checkpoint_interval of 1 or more go together. Set both.",
         ),
         (
             (plan.initial or plan.checkpoints) and not plan.additive,

@@ -103,10 +103,12 @@ def _classes(plan: Plan, rows: Rows) -> tuple[str, int]:
             if facts.least_label < 0
             else facts.fractional_label or facts.most_label
         )
-        because = f"objective={objective!r}" if binary else f"{limit} classes"
+        because = f"with {limit} classes, " if declared else ""
+        if binary:
+            because = f"with objective={objective!r}, "
         raise ValueError(
-            f"{label} holds {bad:g}; with {because if binary or declared else 'the most classes allowed'}, a class is a whole "
-            f"number from 0 to {limit - 1}. Index the labels with StringIndexer, or use XGBoostRegressor."
+            f"{label} holds {bad:g}; {because}a class is a whole number from 0 to {limit - 1}. "
+            "Index the labels with StringIndexer, or use XGBoostRegressor."
         )
     classes = max(declared, int(facts.most_label) + 1, 2)
     objective = objective or ("binary:logistic" if classes == 2 else "multi:softprob")
@@ -154,7 +156,8 @@ def _metric(plan: Plan, objective: str) -> str | None:
 
 def _constraints(plan: Plan, rows: Rows) -> dict[str, Any]:
     """Native XGBoost takes features by index only."""
-    width, found = rows.facts.width, {}
+    width = rows.facts.width
+    found: dict[str, Any] = {}
     monotone, interactions = plan.s.monotone_constraints, plan.s.interaction_constraints
     if isinstance(monotone, dict):
         by_index = {rows.index_of(name, "monotone_constraints"): d for name, d in monotone.items()}
