@@ -21,6 +21,8 @@ from sparkxgb.columns import NAN, NUMBERS, Column, Rule, Table, not_finite, text
 
 # From this width on, sparse rows stay sparse where `missing` allows it.
 WIDE = 1_000
+# Past this one they must: a fit that would densify them is refused.
+MAX_DENSIFIED = 16_384
 VECTOR = {"features": VectorUDT()}
 Categories = Mapping[int, list[Any]]
 

@@ -46,6 +46,9 @@ def jvm_booster(adapter: Adapter, booster: Booster) -> Any:
     with _loading:
         owner, handle = _loaded.get(booster, (None, None))
         if owner is not context:
+            if "c" in booster.feature_types:
+                # Older jars send a booster to executors in a format that has no categories.
+                require_jar(adapter, (2, 1), "A model with categorical features")
             text = write(openable(booster, adapter.version, "this session's jar"), adapter.version)
             try:
                 handle = adapter.load(text, task_cpus(adapter.spark))

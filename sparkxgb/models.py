@@ -17,18 +17,23 @@ from sparkxgb._jvm.gateway import session_of
 from sparkxgb.booster import PORTABLE, Booster, read, write
 from sparkxgb.booster.native import from_native, to_native
 from sparkxgb.jar import adapter_for, jvm_booster
-from sparkxgb.params import ClassifierParams, XGBoostParams
-from sparkxgb.params.groups import options
+from sparkxgb.params import ClassifierParams, XGBoostParams, spark
+from sparkxgb.params.groups import keywords, options
 from sparkxgb.params.native import TreeParams
+from sparkxgb.params.option import Option
 from sparkxgb.resolver import active_session
 from sparkxgb.scoring import single
 from sparkxgb.scoring.outputs import class_weights
 from sparkxgb.scoring.transform import transform
-from sparkxgb.storage import folder
+from sparkxgb.storage import folder, peers
 from sparkxgb.storage.persistence import Persistent, path_in
 from sparkxgb.summary import XGBoostTrainingSummary
 
 M = TypeVar("M", bound="XGBoostModel")
+# A bad value of one of these in another library's model would change the scores, so it is an
+# error. Any other Param only records the training, and is left behind if it has no place here.
+_SCORING_GROUPS = (spark.OutputParams, spark.ClassOutputParams)
+_SCORING_NAMES = ("featuresCol", "missing", "base_margin_col")
 
 
 def booster_of(source: Any) -> Booster:
@@ -66,6 +71,8 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
     ) -> None:
         super().__init__()
         self._booster = booster
+        self._parts: dict[tuple[int, int], Booster] = {}
+        self._native: Any = None
         self.training_summary = training_summary
 
     @classmethod
@@ -91,6 +98,19 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
             )
         return cls(booster.at_best_round())._set(missing=booster.missing)
 
+    @classmethod
+    def _adopted(cls: type[M], foreign: peers.Foreign) -> M:
+        model = cls._of(foreign.booster)._resetUid(foreign.uid)
+        for name, value in foreign.params.items():
+            option = keywords(cls).get(name)
+            if isinstance(option, Option) and option.name != "xgb_model":
+                try:
+                    model.setParams(**{name: value})
+                except (TypeError, ValueError):
+                    if option.group in _SCORING_GROUPS or option.name in _SCORING_NAMES:
+                        raise
+        return model
+
     def _transform(self, dataset: DataFrame) -> DataFrame:
         s = self._settings()
         s.missing = self._missing()
@@ -105,15 +125,17 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
         return values[0] if len(values) == 1 else DenseVector(values)
 
     def get_booster(self) -> Any:
-        """A new `xgboost.Booster`, in the form that the installed xgboost scores correctly."""
-        booster = to_native(self._told())
-        if self._booster.weights is None:
-            shaping = [o.name for o in options(type(self)) if o.group is TreeParams]
-            shaping += ["learning_rate", "reg_lambda", "reg_alpha"]
-            booster.set_param(
-                {name: self.getOrDefault(name) for name in shaping if self.isSet(name)}
-            )
-        return booster
+        """An `xgboost.Booster`, in the form that the installed xgboost scores correctly.
+
+        Changing it does not change this model.
+        """
+        if self._native is None:
+            self._native = to_native(self._told())
+            if self._booster.weights is None:
+                shaping = [o.name for o in options(type(self)) if o.group is TreeParams]
+                shaping += ["learning_rate", "reg_lambda", "reg_alpha"]
+                self._native.set_param({n: self.getOrDefault(n) for n in shaping if self.isSet(n)})
+        return self._native
 
     @property
     def nativeBooster(self) -> Any:
@@ -182,7 +204,10 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
 
     def _scored(self) -> Booster:
         start, end = self.getOrDefault("iteration_range") or (0, 0)
-        return self._booster.cut(start, end or self._booster.rounds)
+        # Kept, because the JVM's booster lives only as long as ours.
+        if (start, end) not in self._parts:
+            self._parts[start, end] = self._booster.cut(start, end or self._booster.rounds)
+        return self._parts[start, end]
 
     def _predicted(self, value: Any, margins: bool) -> list[float]:
         if self.getOrDefault("base_margin_col"):
@@ -203,6 +228,12 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
             version = PORTABLE
         summary = self.training_summary and asdict(self.training_summary)
         return {"trainingSummary": summary}, {"model": write(booster, version)}
+
+    @classmethod
+    def _from_peer(cls, source: Path, metadata: dict[str, Any]) -> Any:
+        if peers.is_saved_model(metadata) and peers.task_of(metadata["class"]) == cls._task:
+            return cls._adopted(peers.from_folder(source, metadata))
+        return None
 
     @classmethod
     def _restored(cls, source: Path, metadata: dict[str, Any]) -> Any:

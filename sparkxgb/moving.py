@@ -20,16 +20,14 @@ from sparkxgb.models import (
     XGBoostRankerModel,
     XGBoostRegressionModel,
 )
-from sparkxgb.params import spark
-from sparkxgb.params.groups import keywords
-from sparkxgb.params.option import Option
 from sparkxgb.storage import folder, peers
 from sparkxgb.storage.persistence import path_in
 
-# A bad value of one of these would change the scores, so it is an error. Any other Param only
-# records how the model was trained, and is left behind if this library has no place for it.
-_SCORING_GROUPS = (spark.OutputParams, spark.ClassOutputParams)
-_SCORING_NAMES = ("featuresCol", "missing", "base_margin_col")
+_MODELS: dict[str, type[XGBoostModel]] = {
+    "classifier": XGBoostClassificationModel,
+    "regressor": XGBoostRegressionModel,
+    "ranker": XGBoostRankerModel,
+}
 
 
 def load(path: Any) -> Any:
@@ -108,18 +106,4 @@ def _known_class(source: Path, name: str) -> Any:
 
 
 def _adopted(foreign: peers.Foreign) -> XGBoostModel:
-    cls: type[XGBoostModel] = XGBoostRegressionModel
-    if "Classif" in foreign.class_name:
-        cls = XGBoostClassificationModel
-    elif "Ranker" in foreign.class_name:
-        cls = XGBoostRankerModel
-    model = cls._of(foreign.booster)._resetUid(foreign.uid)
-    for name, value in foreign.params.items():
-        keyword = keywords(cls).get(name)
-        if isinstance(keyword, Option) and keyword.name != "xgb_model":
-            try:
-                model.setParams(**{name: value})
-            except (TypeError, ValueError):
-                if keyword.group in _SCORING_GROUPS or keyword.name in _SCORING_NAMES:
-                    raise
-    return model
+    return _MODELS[peers.task_of(foreign.class_name)]._adopted(foreign)

@@ -120,8 +120,9 @@ def test_a_program_for_xgboost_spark_runs_unchanged(
         for name, values in zip(added, expected):
             close(outputs(scored, name), values)
     (stage,) = (tmp_path / "pipeline/stages").iterdir()
+    assert type(ours).load(stage).uid == theirs.uid
     with pytest.raises(TypeError, match=r"Load it with sparkxgb\.load"):
-        type(ours).load(stage)
+        XGBoostClassifier.load(stage)
 
 
 def test_every_keyword_of_xgboost_spark_is_taken_or_refused_as_there(peer):

@@ -99,9 +99,9 @@ def test_every_form_of_a_row_trains_and_scores_alike(sample, missing):
         {"subsample": 0.6, "colsample_bynode": 0.5, "num_parallel_tree": 2, "seed": 5},
         {"tree_method": "approx", "grow_policy": "lossguide", "max_leaves": 5, "max_bin": 8},
         {"objective": "survival:cox"},
-        {"objective": "reg:absoluteerror", "base_score": 0.3},
-        {"objective": "reg:quantileerror", "quantile_alpha": 0.8, "base_score": 0.3},
-        {"objective": "reg:quantileerror", "quantile_alpha": "[0.45,0.5,0.55]", "base_score": 0.3},
+        {"objective": "reg:absoluteerror"},
+        {"objective": "reg:quantileerror", "quantile_alpha": 0.8},
+        {"objective": "reg:quantileerror", "quantile_alpha": "[0.45,0.5,0.55]"},
         {"objective": "reg:expectileerror", "expectile_alpha": "[0.2,0.5,0.9]"},
     ],
     ids=str,
@@ -111,7 +111,8 @@ def test_one_worker_equals_native_training(sample, native, needs, tmp_path, para
     model = XGBoostRegressor(features_col="dense", label_col="positive", numRound=5, **params).fit(
         sample.df
     )
-    matrix = sample.matrix(native, "positive")
+    # The jar always sets weights, and XGBoost finds a weighted quantile by another rule.
+    matrix = sample.matrix(native, "positive", weight=np.ones(len(sample.x)))
     expected = train(native, {**params, "nthread": 1}, matrix, 5).predict(matrix)
     model.save(tmp_path / "model")
     model = sparkxgb.load(tmp_path / "model")

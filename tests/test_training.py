@@ -334,13 +334,18 @@ def test_too_many_categories_are_refused(spark, rows):
         XGBoostRegressor(features_col=["user"]).fit(df)
 
 
-def test_a_booster_with_pandas_categories_scores_strings(spark, sample):
+@pytest.mark.contract
+def test_a_booster_with_pandas_categories_scores_strings(spark, sample, jar):
     native, (words, label, df) = xgboost_of(versions()[-1]), worded(spark, sample)
     table = pd.DataFrame({"word": pd.Categorical(words), "x": sample.x[:, 0]})
     matrix = native.DMatrix(table, label, enable_categorical=True)
     booster = train(native, {}, matrix, 3)
     model = sparkxgb.XGBoostRegressionModel.from_booster(booster)
-    close(outputs(model.transform(df), "prediction"), booster.predict(matrix))
+    if jar < (2, 1):
+        with pytest.raises(ValueError, match=r"categorical features needs xgboost4j-spark 2\.1"):
+            model.transform(df)
+    else:
+        close(outputs(model.transform(df), "prediction"), booster.predict(matrix))
 
 
 @pytest.fixture
@@ -395,6 +400,7 @@ def test_a_partition_for_each_worker_needs_no_shuffle(sample, monkeypatch, force
     assert first._booster.trees == second._booster.trees
 
 
+@pytest.mark.contract
 def test_local_workers_merge_into_threads_and_leave_busy_cores_alone(
     sample, needs, caplog, monkeypatch
 ):

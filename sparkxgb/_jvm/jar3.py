@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, functions
+from pyspark.sql.types import StringType
 
-from sparkxgb._jvm import scheduler
+from sparkxgb._jvm import frames, scheduler
 from sparkxgb._jvm.adapter import PACKAGE, Adapter, Job, Scoring, Trained
 from sparkxgb._jvm.gateway import STRINGS, Py4JJavaError, array, java, scala_map, scala_object
 
@@ -96,7 +98,11 @@ class Rapids(Jar3):
 
     def _transform(self, scorer: Any, df: DataFrame, scoring: Scoring) -> DataFrame:
         scorer.setFeaturesCol(self._feature_columns(df))
-        return super()._transform(scorer, df, scoring)
+        # The plugin cannot move a binary column to the GPU, so `carry` travels as text.
+        as_text = df.withColumn("carry", functions.hex("carry"))
+        scored = super()._transform(scorer, as_text, replace(scoring, carry=StringType()))
+        restored = scored.withColumn("carry", functions.unhex("carry"))
+        return frames.retyped(restored, {"carry": scoring.carry})
 
     def _feature_columns(self, df: DataFrame) -> Any:
         return array(self.spark, [c for c in df.columns if c.startswith("feature")], STRINGS)

@@ -53,6 +53,8 @@ class Booster:
     categories: dict[int, list[Any]] = field(default_factory=dict)
     # None for a foreign booster that was not told.
     missing: float | None = None
+    # It was trained on sparse rows that were never densified, so it will meet more of them.
+    sparse: bool = False
     best_iteration: int | None = None
     best_score: float | None = None
 

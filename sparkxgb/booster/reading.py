@@ -89,6 +89,7 @@ def _booster(document: dict[str, Any]) -> Booster:
         display_names=ours.get("names", []),
         categories=categories or _pandas_categories(model),
         missing=None if missing is None else float(missing),
+        sparse=bool(ours.get("sparse")),
         best_iteration=int(best) if stopped else None,
         best_score=float(score) if stopped else None,
         **(

@@ -21,7 +21,11 @@ _SETTINGS = {
 
 
 def write(booster: Booster, version: tuple[int, ...] = PORTABLE) -> bytes:
-    ours: dict[str, Any] = {"names": booster.display_names, "categories": booster.categories}
+    ours: dict[str, Any] = {
+        "names": booster.display_names,
+        "categories": booster.categories,
+        "sparse": booster.sparse,
+    }
     intercept = booster.intercept
     if len(set(intercept)) == 1:
         base_score = _base_score(intercept[0])

@@ -12,7 +12,7 @@ from sparkxgb._jvm import catalyst, frames, scheduler
 from sparkxgb._jvm.adapter import Adapter, Scoring
 from sparkxgb._jvm.jar3 import Rapids
 from sparkxgb.booster import Booster
-from sparkxgb.jar import jvm_booster, require_jar
+from sparkxgb.jar import jvm_booster
 
 # Values in one batch. Small batches stay in the CPU's cache, and each costs a native call.
 _BATCH_VALUES = 2**16
@@ -38,8 +38,6 @@ def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> Data
     if "contributions" in request.outputs:
         per_row = (width + 1) * booster.outputs
     batch = request.batch or max(1, min(_LARGEST_BATCH, _BATCH_VALUES // per_row))
-    if df.isStreaming:
-        require_jar(adapter, (3, 0), "Scoring a stream without foreachBatch")
     own_route = df.isStreaming or (
         adapter.version >= (3,)
         and (request.sparse or _needs_own_batches(adapter, per_row, request.batch))

@@ -29,6 +29,11 @@ def transform(
     adapter: Adapter, dataset: DataFrame, booster: Booster, s: SimpleNamespace, classifier: bool
 ) -> DataFrame:
     """`s.missing` is None where nobody has said what is missing."""
+    if dataset.isStreaming and (adapter.version < (3,) or not hasattr(functions, "unwrap_udt")):
+        raise ValueError(
+            "Scoring a stream needs Spark 3.4 and xgboost4j-spark 3.0, or later. Here, call "
+            "transform inside foreachBatch."
+        )
     table = Table(dataset)
     features = _find_features(table, booster, s.featuresCol)
     kept = _kept(table, s.keep_cols)
@@ -47,7 +52,8 @@ def transform(
     scorer = booster.without_intercept if s.base_margin_col else booster
 
     wide = features.is_vector and booster.num_features >= forms.WIDE
-    sparse = features.is_vector and missing == 0 and (wide or s.enable_sparse_data_optim)
+    expect_sparse = booster.sparse or booster.num_features > forms.MAX_DENSIFIED
+    sparse = features.is_vector and missing == 0 and (expect_sparse or s.enable_sparse_data_optim)
     narrow = wide and booster.weights is None and "contributions" not in wanted
     df = features.read(table.df, booster.categories, dense=not (sparse or narrow))
     guard = _guard(rules, adapter.spark.version)

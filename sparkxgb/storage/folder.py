@@ -48,12 +48,17 @@ def save(target: Path, parts: Mapping[str, bytes], overwrite: bool) -> None:
             (new / name / "_SUCCESS").write(b"")
         if target.exists():
             target.move(old)
-        new.move(target)
+        try:
+            new.move(target)
+        except BaseException:
+            # On an object store, a move is a copy, and may have got half-way.
+            target.delete()
+            if old.exists():
+                old.move(target)
+            raise
     finally:
-        if old.exists() and not target.exists():
-            old.move(target)
         new.delete()
-        old.delete()
+    old.delete()
 
 
 def read_text(folder: Path, name: str) -> bytes:

@@ -32,6 +32,12 @@ def is_saved_model(metadata: Mapping[str, Any]) -> bool:
     return name.startswith((_SCALA, _PYTHON)) and name.endswith("Model")
 
 
+def task_of(class_name: str) -> str:
+    if "Classif" in class_name:
+        return "classifier"
+    return "ranker" if "Ranker" in class_name else "regressor"
+
+
 def from_folder(source: Path, metadata: Mapping[str, Any]) -> Foreign:
     """xgboost.spark's `serialized_callbacks` is a pickle, and is never opened."""
     name, uid = metadata["class"], metadata["uid"]

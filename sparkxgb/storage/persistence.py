@@ -37,6 +37,11 @@ class Persistent(MLReadable, MLWritable):
     def _restored(cls, source: Path, metadata: dict[str, Any]) -> Any:
         raise NotImplementedError
 
+    @classmethod
+    def _from_peer(cls, source: Path, metadata: dict[str, Any]) -> Any:
+        """An instance for another library's folder of the same kind, or None."""
+        return None
+
 
 class _Writer(MLWriter):
     def __init__(self, instance: Any) -> None:
@@ -62,6 +67,8 @@ class _Reader(MLReader):
     def load(self, path: str) -> Any:
         source = path_in(self._sparkSession, path)
         metadata = folder.read_metadata(source)
+        if adopted := self.cls._from_peer(source, metadata):
+            return adopted
         saved = metadata["class"]
         if saved != f"{self.cls.__module__}.{self.cls.__name__}":
             name = saved.rpartition(".")[2]

@@ -41,7 +41,8 @@ def trainer(
         watches = catalyst.watches(job, rows.facts.width, _fields(df), feature_weights)
         return partial(adapter.train_on, watches, job)
 
-    if isinstance(adapter, Rapids) and not job.gpu:
+    # The plugin trains on a GPU only, and takes categories for plain numbers.
+    if isinstance(adapter, Rapids) and (job.feature_types or not job.gpu):
         adapter = Jar3(adapter.spark, adapter.version)
     # That one densifies rows itself.
     if type(adapter) is not Jar3:

@@ -23,9 +23,6 @@ from sparkxgb.training.progress import Progress
 from sparkxgb.training.source import Source
 from sparkxgb.training.store import Store
 
-# Sparse rows that must be densified are refused past this width.
-MAX_DENSIFIED = 16_384
-
 
 @dataclass(frozen=True)
 class Rows:
@@ -139,11 +136,11 @@ def _stays_sparse(plan: Plan, source: Source, facts: Facts) -> bool:
     s, column = plan.s, source.features.columns[0]
     if s.enable_sparse_data_optim and not source.features.is_vector:
         raise column.wrong_type("a vector, for enable_sparse_data_optim")
-    if facts.any_sparse and s.missing != 0 and facts.width > MAX_DENSIFIED:
+    if facts.any_sparse and s.missing != 0 and facts.width > forms.MAX_DENSIFIED:
         raise ValueError(
             f"{column} has sparse vectors of {facts.width:,} features, and with missing="
             f"{s.missing} each absent entry must be stored as a 0, which stops at "
-            f"{MAX_DENSIFIED:,} features. Set missing=0.0."
+            f"{forms.MAX_DENSIFIED:,} features. Set missing=0.0."
         )
     wide = facts.width >= forms.WIDE
     return facts.any_sparse and s.missing == 0 and (wide or s.enable_sparse_data_optim)

@@ -114,6 +114,7 @@ def _described(booster: Booster, plan: Plan, rows: Rows) -> Booster:
         feature_types=rows.types,
         categories=rows.categories,
         missing=plan.s.missing,
+        sparse=rows.sparse,
         best_iteration=booster.best_iteration if stopped else None,
         best_score=booster.best_score if stopped else None,
     )
