@@ -175,8 +175,8 @@ def test_a_model_of_the_scala_jar_live_and_saved(spark, sample, native, tmp_path
         PipelineModel([assembler, sparkxgb.convert(theirs)]),
         sparkxgb.convert(PipelineModel([assembler, JavaTransformer(theirs)])),
     ]
-    # On Spark 4 the jar's own save fails.
-    if spark.version < "4":
+    # On Spark 3.0 and 4 the jar's own save fails.
+    if "3.1" <= spark.version < "4":
         pipeline = jvm.org.apache.spark.ml.PipelineModel("scala", [assembler._to_java(), theirs])
         pipeline.save(str(tmp_path / "pipeline"))
         moved.append(sparkxgb.load(tmp_path / "pipeline"))

@@ -27,7 +27,7 @@ class Job:
     """One run of the training stage.
 
     Each frame has a partition for each worker, and float columns `label` and optionally `weight`
-    and `margin`, an int `group` that rises within a partition, and a vector `features`. They
+    and `margin`, an int `query` that rises within a partition, and a vector `features`. They
     stand in that order, because the jar reads validation rows by the training rows' positions.
     """
 
@@ -120,7 +120,7 @@ class Adapter(ABC):
     def _estimator(self, kind: str, job: Job) -> Any:
         estimator = java(self.spark, f"{PACKAGE}.XGBoost{kind}")("sparkxgb")
         estimator.setNumWorkers(job.workers).setMissing(job.missing)
-        for column, setter in [("weight", "Weight"), ("margin", "BaseMargin"), ("group", "Group")]:
+        for column, setter in [("weight", "Weight"), ("margin", "BaseMargin"), ("query", "Group")]:
             if column in job.rows.columns:
                 getattr(estimator, f"set{setter}Col")(column)
         return estimator

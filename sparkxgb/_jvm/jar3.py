@@ -63,7 +63,7 @@ class Jar3(Adapter):
         return True
 
     def _configured(self, job: Job) -> Any:
-        estimator = self._estimator("Ranker" if "group" in job.rows.columns else "Regressor", job)
+        estimator = self._estimator("Ranker" if "query" in job.rows.columns else "Regressor", job)
         if job.feature_types:
             estimator.setFeatureTypes(array(self.spark, job.feature_types, STRINGS))
         return estimator

@@ -38,10 +38,7 @@ def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> Data
     if "contributions" in request.outputs:
         per_row = (width + 1) * booster.outputs
     batch = request.batch or max(1, min(_LARGEST_BATCH, _BATCH_VALUES // per_row))
-    own_route = df.isStreaming or (
-        adapter.version >= (3,)
-        and (request.sparse or _needs_own_batches(adapter, per_row, request.batch))
-    )
+    own_route = df.isStreaming or _beyond_the_jar(adapter, request, per_row)
     carry, types = f"{carry} as carry", {}
     if own_route:
         packed = forms.as_entries(df, carry)
@@ -62,9 +59,15 @@ def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> Data
     return adapter.score(opaque, scoring)
 
 
-def _needs_own_batches(adapter: Adapter, per_row: int, asked: int | None) -> bool:
-    """Whether the jar's fixed batches would go against the user's size, or fill half the heap."""
+def _beyond_the_jar(adapter: Adapter, request: Request, per_row: int) -> bool:
+    """Whether the jar's own transform cannot do this batch."""
+    if adapter.version < (3,):
+        return False
+    # For leaves and contributions, it calls a function that came with Spark 3.1.
+    if request.sparse or (len(request.outputs) > 1 and adapter.spark.version.startswith("3.0.")):
+        return True
     if adapter.version >= (3, 2) or isinstance(adapter, Rapids):
         return False
+    # Its fixed batches may go against the user's size, or fill half the heap.
     heap, tasks = scheduler.executor_share(adapter.spark)
-    return asked is not None or _FIXED_BATCH * per_row * _BYTES_PER_VALUE * tasks > heap / 2
+    return bool(request.batch) or _FIXED_BATCH * per_row * _BYTES_PER_VALUE * tasks > heap / 2

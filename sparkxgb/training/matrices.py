@@ -22,7 +22,7 @@ _JAR_COLUMNS = {
     "label": "float(label)",
     "weight": "float(weight)",
     "margin": "float(margin[0])",
-    "group": "group",
+    "query": "query",
     "held_out": "held_out",
 }
 
@@ -87,11 +87,11 @@ def _split(job: Job, df: DataFrame) -> Job:
 def _fields(df: DataFrame) -> dict[str, str]:
     """For catalyst.watches: what each row adds to the matrix's further fields."""
     fields = {}
-    if "group" in df.columns:
-        fields["qid"] = "array(group)"
+    if "query" in df.columns:
+        fields["qid"] = "array(query)"
     if "weight" in df.columns:
         # XGBoost takes a weight for each group, where there are groups.
-        once = "if(leads, 1, 0)" if "group" in df.columns else "1"
+        once = "if(leads, 1, 0)" if "query" in df.columns else "1"
         fields["weight"] = f"array_repeat(float(weight), {once})"
     if "margin" in df.columns:
         fields["base_margin"] = "cast(margin as array<float>)"

@@ -69,7 +69,7 @@ def _shuffled(df: DataFrame, workers: int, grouped: bool) -> DataFrame:
     # an int that no other group has.
     over = f"over (partition by {', '.join(keys)})"
     added = [
-        f"int(min(position) {over} * {workers} + worker) as group",
+        f"int(min(position) {over} * {workers} + worker) as query",
         f"position = min(position) {over} as leads",
     ]
     if "weight" in df.columns:
