@@ -165,6 +165,8 @@ def test_the_categories_of_a_pandas_frame_are_read():
         ("parents", 1, 10**6),
         ("split_indices", 0, 3),
         ("split_indices", 0, -2),
+        ("split_indices", 0, "0"),
+        ("split_indices", 0, 0.5),
         ("split_type", 0, 7),
         ("categories_segments", 0, 10**6),
         ("categories", 0, -5),

@@ -171,12 +171,13 @@ def test_a_model_of_the_scala_jar_live_and_saved(spark, sample, native, tmp_path
             rdd.unpersist()
     booster = native.Booster(model_file=bytearray(theirs.nativeBooster().toByteArray("json")))
     expected = booster.predict(sample.matrix(native, missing=0.0))
+    wrapper = JavaTransformer(theirs)
     moved = [
         PipelineModel([assembler, sparkxgb.convert(theirs)]),
-        sparkxgb.convert(PipelineModel([assembler, JavaTransformer(theirs)])),
+        sparkxgb.convert(PipelineModel([assembler, wrapper])),
     ]
-    # On Spark 3.0 and 4 the jar's own save fails.
-    if "3.1" <= spark.version < "4":
+    # On Spark 4 the jar's own save fails.
+    if spark.version < "4":
         pipeline = jvm.org.apache.spark.ml.PipelineModel("scala", [assembler._to_java(), theirs])
         pipeline.save(str(tmp_path / "pipeline"))
         moved.append(sparkxgb.load(tmp_path / "pipeline"))

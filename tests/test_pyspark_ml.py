@@ -12,7 +12,7 @@ from pyspark.ml.classification import OneVsRest
 from pyspark.ml.evaluation import BinaryClassificationEvaluator, RegressionEvaluator
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
-from samples import COLUMNS, close, outputs, run_python
+from samples import COLUMNS, ROOT, close, outputs, run_python
 
 import sparkxgb
 from sparkxgb import (
@@ -287,3 +287,16 @@ def test_damaged_metadata_is_refused_or_loads(sample, model, tmp_path):
         else:
             close(loaded.featureImportances, model.featureImportances)
     assert 20 < refused < 40
+
+
+@pytest.mark.contract
+@pytest.mark.parametrize(
+    "folder", sorted((ROOT / "tests/saved").iterdir()), ids=lambda path: path.name
+)
+def test_a_model_of_every_released_format_still_scores(sample, folder):
+    model = XGBoostClassificationModel.load(folder)
+    expected = json.loads((folder / "probabilities.json").read_text())
+    close(outputs(model.transform(sample.df.where("id < 8")), "probability"), expected)
+    assert (model.getMissing(), model.getMaxDepth(), model.best_iteration) == (-999, 2, 2)
+    assert len(model.training_summary.validation_objective_history["mlogloss"]) == 3
+    assert set(model.get_feature_importances()) <= set(COLUMNS)

@@ -52,9 +52,9 @@ def _check_nodes(trees: list[Tree], width: int) -> None:
     for key in (*_WHOLE, *_REAL, "default_left", "base_weights"):
         require([len(tree[key]) for tree in trees] == sizes, f"{key} has the wrong length")
     require(min(sizes) > 0, "an empty tree")
-    for key in _REAL:
+    for key in (*_WHOLE, *_REAL):
         kinds = set(map(type, chain.from_iterable(tree[key] for tree in trees)))
-        require(kinds == {float}, f"{key} holds other things than floats")
+        require(kinds == {float if key in _REAL else int}, f"{key} holds a wrong type")
     left, right, parent, feature, kind = (
         np.fromiter(chain.from_iterable(tree[key] for tree in trees), np.int64) for key in _WHOLE
     )
