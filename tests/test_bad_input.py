@@ -221,6 +221,15 @@ def test_a_bad_vector_is_refused_in_fit_and_in_transform(spark, vector, in_fit, 
         model.transform(df).select("prediction").collect()
 
 
+@pytest.mark.contract
+def test_a_fit_after_a_transform_that_stopped_part_way(spark, rows):
+    model = estimator().fit(rows)
+    many = spark.range(0, 30_000, 1, 3).selectExpr("id as x", "id as z")
+    for _ in range(3):
+        assert len(model.transform(many).limit(1).repartition(2).collect()) == 1
+        assert estimator().fit(rows)._booster.trees == model._booster.trees
+
+
 def test_transform_refuses_what_the_schema_shows(rows):
     model = estimator().fit(rows)
     for params, df, message in [

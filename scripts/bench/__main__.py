@@ -97,6 +97,7 @@ def main() -> None:
             print(f"Running {contender} with {layout}", file=sys.stderr)
             job = {**common, **layout, "contender": contender}
             own = [case for case in cases if contender in CASES[case].contenders]
+            own = [case for case in own if layout["task_cpus"] == 1 or CASES[case].tries_threads]
             for result in results_of(launch({**job, "cases": own})):
                 results[result["case"]][contender].append(result)
             if "fit-tall" in own and contender != "native":

@@ -20,6 +20,11 @@ class Case:
     params: dict[str, Any] = field(default_factory=dict)
     contenders: tuple[str, ...] = (*SPARK, "native")
 
+    @property
+    def tries_threads(self) -> bool:
+        """Whether the others also get one worker with every core."""
+        return self.work in ("fit", "warm_start", "categories", "tune_rounds")
+
 
 def fit(title: str, kind: str = "Classifier", **params: Any) -> Case:
     return Case(f"fit 200,000 x 28, {title}", "fit", "medium", kind=kind, params=params)

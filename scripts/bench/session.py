@@ -17,7 +17,7 @@ from scripts.bench.cases import CASES
 from scripts.bench.contenders import BareJar, Native, OnSpark
 
 # The JVM is still compiling during short runs, so those repeat for a while. Long ones run once.
-_WARM_SECONDS, _LONG_SECONDS = 6, 25
+_WARM_SECONDS, _LONG_SECONDS = 5, 15
 
 
 def _goes_on(seconds: list[float], runs: int) -> bool:

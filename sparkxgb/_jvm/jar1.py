@@ -24,6 +24,8 @@ class Jar1(Adapter):
         built = build.apply(factory.buildXGBRuntimeParams())
         # The jar caches this RDD of open iterators and never frees it.
         built._1().unpersist(True)
+        if self.version < (2, 1):
+            built = java(spark, "scala.Tuple2")(self._on_reset_threads(built._1()), built._2())
         # An empty map with a default is a Scala function that returns that default.
         constant = scala_map(spark, {}).withDefaultValue(built)
         trainer = scala_object(spark, f"{PACKAGE}.XGBoost")
@@ -32,6 +34,21 @@ class Jar1(Adapter):
     def least_groups(self, workers: int) -> int:
         # The jar deals each partition's groups out again in turn, less its first and its last.
         return workers + 2
+
+    def _on_reset_threads(self, rdd: Any) -> Any:
+        """The RDD, with each task first closing any communicator that its thread still has.
+
+        A transform that stopped part-way, as for `show` or an error, leaves one open. A worker on
+        that thread would never call the tracker, and the fit would wait for ever.
+        """
+        spark, count = self.spark, rdd.getNumPartitions()
+        close = "reflect('ml.dmlc.xgboost4j.java.XGBoostJNI', 'CommunicatorFinalize')"
+        closing = spark.range(0, count, 1, count).selectExpr(close)._jdf.rdd()
+        tag = scala_object(spark, "scala.reflect.ClassTag").AnyRef()
+        pairs = java(spark, "org.apache.spark.api.java.JavaPairRDD")(
+            rdd.zip(closing, tag), tag, tag
+        )
+        return pairs.keys().rdd()
 
     def _params(self, estimator: Any, job: Job) -> Any:
         spark, tracker = self.spark, job.tracker

@@ -30,15 +30,23 @@ class Request:
     sparse: bool = False
     batch: int | None = None
 
+    @property
+    def values_per_row(self) -> int:
+        if "contributions" in self.outputs:
+            return (self.booster.num_features + 1) * self.booster.outputs
+        return 1 if self.sparse else self.booster.num_features
+
+
+def returns_vectors(adapter: Adapter, df: DataFrame, request: Request) -> bool:
+    """Whether `score` also gives back the dense vectors that it scored, as `features`."""
+    return not (isinstance(adapter, Rapids) or _beyond_the_jar(adapter, df, request))
+
 
 def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> DataFrame:
     """Give the struct `carry` and the outputs, for a frame from Features.read."""
     booster, width = request.booster, request.booster.num_features
-    per_row = 1 if request.sparse else width
-    if "contributions" in request.outputs:
-        per_row = (width + 1) * booster.outputs
-    batch = request.batch or max(1, min(_LARGEST_BATCH, _BATCH_VALUES // per_row))
-    own_route = df.isStreaming or _beyond_the_jar(adapter, request, per_row)
+    batch = request.batch or max(1, min(_LARGEST_BATCH, _BATCH_VALUES // request.values_per_row))
+    own_route = _beyond_the_jar(adapter, df, request)
     carry, types = f"{carry} as carry", {}
     if own_route:
         packed = forms.as_entries(df, carry)
@@ -59,15 +67,20 @@ def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> Data
     return adapter.score(opaque, scoring)
 
 
-def _beyond_the_jar(adapter: Adapter, request: Request, per_row: int) -> bool:
-    """Whether the jar's own transform cannot do this batch."""
+def _beyond_the_jar(adapter: Adapter, df: DataFrame, request: Request) -> bool:
+    """Whether the jar's own transform cannot do this."""
     if adapter.version < (3,):
         return False
+    if df.isStreaming or request.sparse:
+        return True
     # For leaves and contributions, it calls a function that came with Spark 3.1.
-    if request.sparse or (len(request.outputs) > 1 and adapter.spark.version.startswith("3.0.")):
+    if len(request.outputs) > 1 and adapter.spark.version.startswith("3.0."):
         return True
     if adapter.version >= (3, 2) or isinstance(adapter, Rapids):
         return False
     # Its fixed batches may go against the user's size, or fill half the heap.
     heap, tasks = scheduler.executor_share(adapter.spark)
-    return bool(request.batch) or _FIXED_BATCH * per_row * _BYTES_PER_VALUE * tasks > heap / 2
+    return (
+        bool(request.batch)
+        or _FIXED_BATCH * request.values_per_row * _BYTES_PER_VALUE * tasks > heap / 2
+    )

@@ -64,13 +64,21 @@ def transform(
         df = df.selectExpr(*table.df.columns, checked)
         df = forms.read_vector(frames.with_slice(df, "checked", used, "used"), "used", not sparse)
         guard = "0"
-    members = [f"{guard} as guard", f"{base} as base", *(f"_{at}" for at in kept)]
     request = margins.Request(scorer, missing, wanted, sparse, s.infer_batch_size)
+    going = {f"_{at}": f"_{at}" for at in kept}
+    coming = {name: f"carry.{name}" for name in going}
+    vector = features.columns[0].sql
+    unchanged = features.is_vector and not (narrow or sparse)
+    if unchanged and vector in going and margins.returns_vectors(adapter, df, request):
+        # A dense vector passes through the jar anyway, so only a sparse one needs carrying.
+        going[vector] = f"if(was_sparse, {vector}, null) as {vector}"
+        coming[vector] = f"coalesce(carry.{vector}, features) as {vector}"
+    members = [f"{guard} as guard", f"{base} as base", *going.values()]
     df = margins.score(adapter, df, f"struct({', '.join(members)})", request)
     for step in outputs.steps(booster, bool(s.base_margin_col), s):
         df = df.selectExpr("*", *step)
     fields = [table.fields[at] for at in kept]
-    df = df.selectExpr("carry.*", *_output_sql(added, dataset.isStreaming)).drop("guard", "base")
+    df = df.selectExpr(*coming.values(), *_output_sql(added, dataset.isStreaming))
     if dataset.isStreaming:
         return _named_stream(df, fields, added)
     result = _named_batch(df, fields, added)

@@ -7,7 +7,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, wait
 from typing import TypeVar
 
 from pyspark.sql import SparkSession
@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 from sparkxgb._jvm import scheduler
 
 T = TypeVar("T")
-REPORT_SECONDS = 10.0
+REPORT_SECONDS = _STOP_SECONDS = 10.0
 _log = logging.getLogger("sparkxgb")
 _numbers = itertools.count(1)
 
@@ -50,22 +50,29 @@ class Progress:
             _show_by_default()
         properties = scheduler.job_properties(self.spark)
 
-        def as_caller() -> T:
-            with scheduler.acting_with(self.spark, properties):
-                self.spark.sparkContext.setLocalProperty("spark.job.interruptOnCancel", "true")
-                return work()
+        future: Future[T] = Future()
 
-        with ThreadPoolExecutor(1, "sparkxgb-fit") as pool:
+        def as_caller() -> None:
             try:
-                future = pool.submit(as_caller)
-                while not wait([future], REPORT_SECONDS).done:
-                    self.report()
-            except BaseException:
-                self._cancelled.set()
-                while not wait([future], 0.05).done:
-                    for job in scheduler.jobs_named(self.spark, self.name):
-                        scheduler.cancel(self.spark, job)
-                raise
+                with scheduler.acting_with(self.spark, properties):
+                    self.spark.sparkContext.setLocalProperty("spark.job.interruptOnCancel", "true")
+                    result = work()
+                future.set_result(result)
+            except BaseException as error:
+                future.set_exception(error)
+
+        try:
+            # A daemon, unlike a pool's thread, cannot keep the process alive if the jar is stuck.
+            threading.Thread(target=as_caller, name="sparkxgb-fit", daemon=True).start()
+            while not wait([future], REPORT_SECONDS).done:
+                self.report()
+        except BaseException:
+            self._cancelled.set()
+            deadline = time.monotonic() + _STOP_SECONDS
+            while not wait([future], 0.05).done and time.monotonic() < deadline:
+                for job in scheduler.jobs_named(self.spark, self.name):
+                    scheduler.cancel(self.spark, job)
+            raise
         result = future.result()
         self._phase = "done"
         self.report()
