@@ -42,7 +42,7 @@ class Jar1(Adapter):
         that thread would never call the tracker, and the fit would wait for ever.
         """
         spark, count = self.spark, rdd.getNumPartitions()
-        close = "reflect('ml.dmlc.xgboost4j.java.XGBoostJNI', 'CommunicatorFinalize')"
+        close = "reflect('ml.dmlc.xgboost4j.java.Communicator', 'shutdown')"
         closing = spark.range(0, count, 1, count).selectExpr(close)._jdf.rdd()
         tag = scala_object(spark, "scala.reflect.ClassTag").AnyRef()
         pairs = java(spark, "org.apache.spark.api.java.JavaPairRDD")(
