@@ -257,6 +257,8 @@ def test_every_native_parameter_reaches_the_booster(sample, native, jar, needs, 
         model = XGBoostRegressor(**columns, **params).fit(sample.df)
         with native.config_context():
             settings = configured(native, sample, jobs[-1].params)
+        if jar >= (3, 3) and params.get("booster") == "dart":
+            params["booster"] = "gbtree"  # Dropout has become a part of it.
         settings["eval_metric"] = next(iter(model.training_summary.train_objective_history))
         assert {
             name: value for name, value in params.items() if not same(settings[name], value)

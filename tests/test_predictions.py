@@ -204,6 +204,12 @@ def test_data_as_users_hold_it_equals_clean_data(spark):
     np.testing.assert_array_equal(outputs(first, "prediction"), outputs(second, "prediction"))
 
 
+def test_a_model_trained_on_columns_scores_their_assembled_vector(sample):
+    model = XGBoostRegressor(features_col=COLUMNS, label_col="real", n_estimators=2).fit(sample.df)
+    assembled = sample.df.selectExpr("id", "sparse as features")
+    close(*(outputs(model.transform(df), "prediction") for df in (assembled, sample.df)))
+
+
 def test_keep_cols_drops_the_other_input_columns(sample):
     model = XGBoostRegressor(features_col=COLUMNS, label_col="real", n_estimators=2).fit(sample.df)
     everything = outputs(model.transform(sample.df), "prediction")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 from pyspark.ml.linalg import VectorUDT
@@ -39,9 +40,7 @@ def transform(
     kept = _kept(table, s.keep_cols)
     added = outputs.outputs(booster, s, classifier)
     _refuse_clashes(table, kept, added)
-    wanted = _wanted(booster, s)
     missing = float("nan") if s.missing is None else s.missing
-
     rules = _rules(features, booster, missing, told=s.missing is not None)
     base = "0"
     if s.base_margin_col:
@@ -49,45 +48,70 @@ def transform(
         count = f"; the model has {booster.outputs} outputs, and needs one for each."
         rules.append(forms.margin_rule(column, base))
         rules.append(Rule(f"size({base}) != {booster.outputs}", f"{column} holds ", base, count))
-    scorer = booster.without_intercept if s.base_margin_col else booster
 
-    wide = features.is_vector and booster.num_features >= forms.WIDE
     expect_sparse = booster.sparse or booster.num_features > forms.MAX_DENSIFIED
-    sparse = features.is_vector and missing == 0 and (expect_sparse or s.enable_sparse_data_optim)
-    narrow = wide and booster.weights is None and "contributions" not in wanted
-    df = features.read(table.df, booster.categories, dense=not (sparse or narrow))
+    request = margins.Request(
+        booster.without_intercept if s.base_margin_col else booster,
+        missing,
+        _wanted(booster, s),
+        sparse=features.is_vector
+        and missing == 0
+        and (expect_sparse or s.enable_sparse_data_optim),
+        batch=s.infer_batch_size,
+    )
     guard = _guard(rules, adapter.spark.version)
-    if narrow:
-        # XGBoost clears a slot for every feature at every row, and trees read few of them.
-        used, scorer = scorer.narrowed
-        checked = f"if({guard} is null, {features.columns[0].sql}, null) as checked"
-        df = df.selectExpr(*table.df.columns, checked)
-        df = forms.read_vector(frames.with_slice(df, "checked", used, "used"), "used", not sparse)
-        guard = "0"
-    request = margins.Request(scorer, missing, wanted, sparse, s.infer_batch_size)
+    df, inputs = _scored(adapter, table, features, request, guard, base, kept)
+    for step in outputs.steps(booster, bool(s.base_margin_col), s):
+        df = df.selectExpr("*", *step)
+    df = df.selectExpr(*inputs, *_output_sql(added, dataset.isStreaming))
+    fields = [table.fields[at] for at in kept]
+    if dataset.isStreaming:
+        return _named_stream(df, fields, added)
+    return frames.with_identity_of(_named_batch(df, fields, added), dataset, kept)
+
+
+def _scored(
+    adapter: Adapter,
+    table: Table,
+    features: Features,
+    request: margins.Request,
+    guard: str,
+    base: str,
+    kept: list[int],
+) -> tuple[DataFrame, list[str]]:
+    """The frame from margins.score, and SQL over it for each kept input column."""
+    booster, vector = request.booster, features.columns[0].sql
+    wide = features.is_vector and booster.num_features >= forms.WIDE
+    narrow = wide and booster.weights is None and "contributions" not in request.outputs
+    dense = not (request.sparse or narrow)
+    df = features.read(table.df, booster.categories, dense)
     going = {f"_{at}": f"_{at}" for at in kept}
     coming = {name: f"carry.{name}" for name in going}
-    vector = features.columns[0].sql
-    unchanged = features.is_vector and not (narrow or sparse)
-    if unchanged and vector in going and margins.returns_vectors(adapter, df, request):
+    if narrow:
+        # XGBoost clears a slot for every feature at every row, and trees read few of them.
+        used, narrowed = booster.narrowed
+        df = df.selectExpr(*table.df.columns, f"if({guard} is null, {vector}, null) as checked")
+        df = frames.with_slice(df, "checked", used, "used")
+        df = forms.read_vector(df, "used", not request.sparse)
+        request, guard = replace(request, booster=narrowed), "0"
+    elif (
+        dense
+        and features.is_vector
+        and vector in going
+        and margins.returns_vectors(adapter, df, request)
+    ):
         # A dense vector passes through the jar anyway, so only a sparse one needs carrying.
         going[vector] = f"if(was_sparse, {vector}, null) as {vector}"
         coming[vector] = f"coalesce(carry.{vector}, features) as {vector}"
-    members = [f"{guard} as guard", f"{base} as base", *going.values()]
-    df = margins.score(adapter, df, f"struct({', '.join(members)})", request)
-    for step in outputs.steps(booster, bool(s.base_margin_col), s):
-        df = df.selectExpr("*", *step)
-    fields = [table.fields[at] for at in kept]
-    df = df.selectExpr(*coming.values(), *_output_sql(added, dataset.isStreaming))
-    if dataset.isStreaming:
-        return _named_stream(df, fields, added)
-    result = _named_batch(df, fields, added)
-    return frames.with_identity_of(result, dataset, kept)
+    # Inside the carried struct, the guard runs for every row, whatever is selected later.
+    carry = f"struct({', '.join([f'{guard} as guard', f'{base} as base', *going.values()])})"
+    return margins.score(adapter, df, carry, request), list(coming.values())
 
 
 def _find_features(table: Table, booster: Booster, names: str | list[str]) -> Features:
     trained = booster.display_names or booster.feature_names
-    if isinstance(names, list) and table.has("features") and not any(map(table.has, names)):
+    absent = isinstance(names, list) and not any(map(table.has, names))
+    if absent and table.has("features") and not booster.categories:
         # As in xgboost.spark, a model trained on columns also scores their assembled vector.
         names = "features"
     elif names == "features" and not table.has(names) and trained and all(map(table.has, trained)):
