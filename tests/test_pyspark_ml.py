@@ -200,6 +200,13 @@ def test_meta_estimators_load_in_a_fresh_process_with_the_stock_loaders(sample, 
     assert run_python(program, tmp_path, *estimators) == expected
 
 
+def test_a_model_of_counts_that_are_all_zero_loads(sample, tmp_path):
+    df = sample.df.where("count = 0")
+    estimator = XGBoostRegressor(features_col="dense", label_col="count", objective="count:poisson")
+    estimator.setNumRound(1).fit(df).save(tmp_path / "model")
+    close(outputs(sparkxgb.load(tmp_path / "model").transform(df), "prediction"), 0)
+
+
 def test_the_wrong_class_names_the_right_one(model, tmp_path):
     model.save(tmp_path / "model")
     for wrong in (XGBoostClassificationModel, XGBoostRegressor):

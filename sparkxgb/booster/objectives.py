@@ -21,7 +21,10 @@ class Objective:
         """XGBoost stores an intercept as a prediction, and adds it as this margin."""
         if self.link == "logit":
             return math.log(base_score / (1 - base_score))
-        return math.log(base_score) if self.link == "log" else base_score
+        if self.link == "log":
+            # Counts that are all 0 give an intercept of 0.
+            return math.log(base_score) if base_score else -math.inf
+        return base_score
 
 
 _UNIT, _FROM_ZERO = (0.0, 1.0), (0.0, math.inf)

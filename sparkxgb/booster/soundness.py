@@ -31,7 +31,7 @@ def check(booster: Booster) -> None:
     for feature, values in booster.categories.items():
         require(0 <= feature < width and isinstance(values, list), "categories of no feature")
     margins = [booster.objective.margin(value) for value in booster.intercept]
-    require(all(map(math.isfinite, margins)), "base_score is not finite")
+    require(all(margin < math.inf for margin in margins), "base_score is not a finite number")
     require(booster.best_iteration is None or booster.best_iteration >= 0, "a negative best round")
     if booster.weights is not None:
         require(np.array(booster.weights, float).shape == ((width + 1) * outputs,), "bad weights")
