@@ -127,5 +127,6 @@ def run_python(code, *arguments, timeout=240, **environment):
         timeout=timeout,
         env={**os.environ, "PYTHONPATH": path, **environment},
     )
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-6000:]
+    lines = [line for line in done.stderr.splitlines() if not line.startswith(("\tat ", "  [bt]"))]
+    assert done.returncode == 0, "\n".join([done.stdout[-3000:], *lines[-100:]])
     return json.loads(done.stdout.splitlines()[-1])

@@ -89,8 +89,9 @@ START = """
         logging.getLogger("sparkxgb").addFilter(watch)
 
     def jvms(part):
-        everything = psutil.Process().children(recursive=True)
-        return [p for p in everything if part in " ".join(p.cmdline())]
+        ours = {p.pid for p in psutil.Process().children(recursive=True)}
+        living = (p for p in psutil.process_iter(["cmdline"]) if p.pid in ours)
+        return [p for p in living if part in " ".join(p.info["cmdline"] or [])]
 """
 
 
@@ -120,7 +121,8 @@ def test_a_killed_driver_resumes(tmp_path):
         jvms("SparkSubmit")[0].kill()
         os._exit(0)
     if not os.listdir(sys.argv[2]):
-        once_logged("training rounds 21 to 30", 0, die)
+        last = "training rounds 21 to 30"
+        logging.getLogger("sparkxgb").addFilter(lambda r: last not in r.getMessage() or die())
     lines = []
     logging.getLogger("sparkxgb").addFilter(lambda r: lines.append(r.getMessage()) or True)
     resumed = estimator.fit(df)

@@ -98,10 +98,11 @@ def main() -> None:
             job = {**common, **layout, "contender": contender}
             own = [case for case in cases if contender in CASES[case].contenders]
             own = [case for case in own if layout["task_cpus"] == 1 or CASES[case].tries_threads]
-            for result in results_of(launch({**job, "cases": own})):
+            for result in results_of(launch({**job, "cases": own})) if own else []:
                 results[result["case"]][contender].append(result)
             if "fit-tall" in own and contender != "native":
                 memory[contender] = min(peak_megabytes(job), memory.get(contender, sys.maxsize))
+    (BUILD / "results.json").write_text(json.dumps({"cases": results, "memory": memory}))
     print(report.table(results, memory, args.master))
     if args.chart:
         report.chart(results, args.chart)
