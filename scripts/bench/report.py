@@ -19,28 +19,29 @@ def warm(result: dict[str, Any]) -> float:
     return min(result["seconds"][1:] or result["seconds"])
 
 
-def speed_up(case: dict[str, list[dict[str, Any]]]) -> float | None:
+def speed_up(case: dict[str, list[dict[str, Any]]], layouts: int | None = None) -> float | None:
+    """Over the best of the peer's first `layouts`. Its first one is ours."""
     if not (case.get("sparkxgb") and case.get("xgboost.spark")):
         return None
-    return min(map(warm, case["xgboost.spark"])) / min(map(warm, case["sparkxgb"]))
+    return min(map(warm, case["xgboost.spark"][:layouts])) / min(map(warm, case["sparkxgb"]))
 
 
 def table(results: Results, memory: dict[str, int], master: str) -> str:
     lines = [
         f"Spark {pyspark.__version__}, {master}, Python xgboost {xgboost.__version__}.",
         "Seconds: warm (first).\n",
-        f"| Work | {' | '.join(ALL)} | Speed-up | Held-out metric: ours, the peer's |",
-        "|---" * (len(ALL) + 3) + "|",
+        f"| Work | {' | '.join(ALL)} | Speed-up | At the same workers | Held-out metric |",
+        "|---" * (len(ALL) + 4) + "|",
     ]
     for key, case in results.items():
         best = {name: min(case[name], key=warm) for name in ALL if case.get(name)}
         cells = [
             f"{warm(best[n]):.2f} ({best[n]['seconds'][0]:.1f})" if n in best else "" for n in ALL
         ]
-        ratio = speed_up(case)
+        ratios = [f"{r:.1f}x" if r else "" for r in (speed_up(case), speed_up(case, 1))]
         quality = [best[name]["quality"] for name in ALL[:2] if best.get(name, {}).get("quality")]
         scores = ", ".join([*quality[:1], *(text.split()[1] for text in quality[1:])])
-        row = [CASES[key].title, *cells, f"{ratio:.1f}x" if ratio else "", scores]
+        row = [CASES[key].title, *cells, *ratios, scores]
         lines.append(f"| {' | '.join(row)} |")
     if memory:
         peaks = ", ".join(f"{name} {megabytes:,} MB" for name, megabytes in memory.items())

@@ -9,6 +9,9 @@ from pyspark.sql import DataFrame, Row
 from sparkxgb.columns import Rule
 from sparkxgb.training.source import Source
 
+# A row's position in its partition is the low 33 bits of this id.
+POSITION = f"monotonically_increasing_id() & {2**33 - 1}"
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -23,6 +26,9 @@ class Facts:
     # The least and the most margins in a row; empty without base_margin_col.
     margin_counts: tuple[int, ...]
     any_sparse: bool
+    # How many partitions have a row, and the most rows in one.
+    occupied: int
+    largest: int
 
 
 def refuse_broken(df: DataFrame, rules: list[Rule], *aggregates: str) -> Row:
@@ -42,7 +48,7 @@ def facts_of(df: DataFrame, source: Source) -> Facts:
     weight = "weight" if "weight" in has else "1"
     margins = "size(margin)" if "margin" in has else "int(null)"
     found = refuse_broken(
-        df,
+        df.selectExpr("*", f"{POSITION} as position"),
         source.rules,
         "count(*) as rows",
         f"count(if({held_out}, 1, null)) as held_out",
@@ -56,6 +62,8 @@ def facts_of(df: DataFrame, source: Source) -> Facts:
         f"max({margins}) as most_margins",
         f"max(if({held_out}, 0, float({weight}))) as heaviest",
         "max(indices is not null) as any_sparse",
+        "count(if(position = 0, 1, null)) as occupied",
+        "max(position) + 1 as largest",
     )
     if not found.rows:
         raise ValueError("The training data has no rows. Check the filters and joins before fit.")
@@ -84,4 +92,6 @@ def facts_of(df: DataFrame, source: Source) -> Facts:
         fractional_label=found.fractional,
         margin_counts=(found.fewest_margins, found.most_margins) if "margin" in has else (),
         any_sparse=found.any_sparse,
+        occupied=found.occupied,
+        largest=found.largest,
     )

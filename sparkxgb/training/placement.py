@@ -9,21 +9,27 @@ from pyspark.sql import DataFrame
 from sparkxgb._jvm.adapter import Adapter
 from sparkxgb._jvm.frames import Kept
 from sparkxgb.columns import Rule
-from sparkxgb.training.checks import refuse_broken
+from sparkxgb.training.checks import POSITION, Facts, refuse_broken
 from sparkxgb.training.source import Source
 from sparkxgb.training.store import Store
 
 _log = logging.getLogger("sparkxgb")
-# monotonically_increasing_id has the row's position in its partition in the low 33 bits.
-_POSITION = 2**33 - 1
 
 
 def place(
-    rows: Kept, source: Source, workers: int, shuffle: bool, store: Store, adapter: Adapter
+    rows: Kept,
+    source: Source,
+    facts: Facts,
+    workers: int,
+    shuffle: bool,
+    store: Store,
+    adapter: Adapter,
 ) -> tuple[Kept, int]:
     """The placed rows and the size of the largest partition. Tiny data gets fewer partitions."""
     grouped, asked = "qid" in source.columns, workers
     shuffle = shuffle or grouped or rows.partitions != workers
+    if not (shuffle or facts.held_out) and facts.occupied == workers:
+        return rows, facts.largest
     while True:
         placed = store.keep(_shuffled(rows.df, workers, grouped)) if shuffle else rows
         least = adapter.least_groups(workers) if grouped else 1
@@ -62,7 +68,7 @@ def _shuffled(df: DataFrame, workers: int, grouped: bool) -> DataFrame:
     df = df.repartition(workers, "qid").sortWithinPartitions(*keys, "origin")
     df = df.selectExpr(
         "*",
-        f"monotonically_increasing_id() & {_POSITION} as position",
+        f"{POSITION} as position",
         "spark_partition_id() as worker",
     )
     # The jar takes group ids as ints, and would merge larger ones. A group's first position is

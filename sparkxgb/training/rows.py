@@ -86,7 +86,9 @@ def prepare(
     merged = slots == 1 or cluster.merges_workers(plan, adapter, facts, kept.partitions)
     if grouped or not merged:
         progress.phase("placing the rows")
-        kept, largest = placement.place(kept, source, slots, s.force_repartition, store, adapter)
+        kept, largest = placement.place(
+            kept, source, facts, slots, s.force_repartition, store, adapter
+        )
         store.free(but=kept)
     if merged:
         kept, largest = placement.gather(kept, store), facts.rows
