@@ -72,7 +72,10 @@ CASES = {
     ),
     "tune": on_spark("CrossValidator 3 x 6, 25 rounds each", "tune", "medium", n_estimators=25),
     "tune-pipeline": on_spark(
-        "the same around a Pipeline", "tune_pipeline", "medium", n_estimators=25
+        "CrossValidator 3 x 6, 25 rounds, around a Pipeline",
+        "tune_pipeline",
+        "medium",
+        n_estimators=25,
     ),
     "ranking": fit("ranking", "Ranker", label_col="grade", qid_col="query"),
     "multi-class": fit("5 classes, 30 rounds", **_MULTI),
