@@ -126,7 +126,8 @@ def test_a_killed_driver_resumes(tmp_path):
     lines = []
     logging.getLogger("sparkxgb").addFilter(lambda r: lines.append(r.getMessage()) or True)
     resumed = estimator.fit(df)
-    stages = [line.split(": ")[1].split(",")[0] for line in lines if "training" in line]
+    # A slow phase is logged again every ten seconds.
+    stages = sorted({line.split(": ")[1].split(",")[0] for line in lines if "training" in line})
     print(json.dumps([stages, resumed._booster.trees == estimator.fit(df)._booster.trees]))
     """
     assert "sparkxgb-checkpoint-0000000020.json" in run_python(
