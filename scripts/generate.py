@@ -11,10 +11,10 @@ import keyword
 import sys
 from pathlib import Path
 
-from sparkxgb.booster.writing import dotted
 from sparkxgb.params import ClassifierParams, XGBoostParams
 from sparkxgb.params.groups import keywords, options
 from sparkxgb.params.option import Keyword, Option, Refused, Translated, accessors, snake
+from sparkxgb.versions import dotted
 
 ROOT = Path(__file__).parent.parent
 

@@ -13,8 +13,9 @@ from sparkxgb._jvm.gateway import Py4JJavaError, java_message
 from sparkxgb._jvm.jar1 import Jar1
 from sparkxgb._jvm.jar3 import Jar3, Rapids
 from sparkxgb.booster import Booster, write
-from sparkxgb.booster.writing import dotted, openable
+from sparkxgb.booster.writing import openable
 from sparkxgb.resolver import ensure_jar
+from sparkxgb.versions import dotted
 
 _loaded: WeakKeyDictionary[Booster, tuple[Any, Any]] = WeakKeyDictionary()
 _loading = threading.Lock()

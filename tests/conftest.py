@@ -7,8 +7,8 @@ from pyspark.sql import SparkSession
 from samples import FRAMES, Sample
 
 import sparkxgb
-from sparkxgb.booster.writing import dotted
 from sparkxgb.resolver import ensure_jar
+from sparkxgb.versions import dotted
 
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"

@@ -12,7 +12,7 @@ from pyspark.ml.linalg import DenseVector, SparseVector, VectorUDT
 from pyspark.sql.types import StructField, StructType
 
 from sparkxgb.booster import write
-from sparkxgb.resolver.table import parse_version
+from sparkxgb.versions import parse_version
 
 ROOT = Path(__file__).parent.parent
 COLUMNS = ["a", "b", "c", "d", "e"]

@@ -10,7 +10,15 @@ from pyspark.sql.types import StringType
 
 from sparkxgb._jvm import frames, scheduler
 from sparkxgb._jvm.adapter import PACKAGE, Adapter, Job, Scoring, Trained
-from sparkxgb._jvm.gateway import STRINGS, Py4JJavaError, array, java, scala_map, scala_object
+from sparkxgb._jvm.gateway import (
+    FLOATS,
+    STRINGS,
+    Py4JJavaError,
+    array,
+    java,
+    scala_map,
+    scala_object,
+)
 
 
 class Jar3(Adapter):
@@ -48,7 +56,7 @@ class Jar3(Adapter):
     def has_gpu(self, ordinal: int) -> bool:
         """Whether this JVM can train on a GPU. The jar's own first CUDA call would abort it."""
         spark = self.spark
-        values = array(spark, [0.0, 1.0], "[F")
+        values = array(spark, [0.0, 1.0], FLOATS)
         matrix = java(spark, "ml.dmlc.xgboost4j.java.DMatrix")(values, 2, 1, float("nan"))
         matrix.setLabel(values)
         params = {"device": f"cuda:{ordinal}", "updater": "grow_gpu_hist", "verbosity": "0"}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from sparkxgb.booster.model import Booster
 from sparkxgb.booster.reading import read
 from sparkxgb.booster.writing import openable, write
+from sparkxgb.versions import parse_version
 
 
 def to_native(booster: Booster) -> Any:
@@ -18,7 +18,7 @@ def to_native(booster: Booster) -> Any:
             "get_booster() needs the xgboost package on the driver: pip install xgboost. "
             "Fit, transform and importances work without it."
         ) from error
-    version = tuple(map(int, re.findall(r"\d+", xgboost.__version__)[:3]))
+    version = parse_version(xgboost.__version__)
     text = write(openable(booster, version, "the installed xgboost package"), version)
     return xgboost.Booster(model_file=bytearray(text))
 

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from sparkxgb.booster.model import SQUARED_ERROR, Booster
+from sparkxgb.versions import dotted
 
 # What is written for this version scores the same in every later one.
 PORTABLE = (1, 7)
@@ -77,10 +78,6 @@ def openable(booster: Booster, version: tuple[int, ...], reader: str) -> Booster
         f"A {booster.objective_name} model needs XGBoost {dotted(booster.objective.since)} or "
         f"later, and {reader} is {dotted(version)}. Upgrade it."
     )
-
-
-def dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))
 
 
 def _base_score(value: float) -> str:

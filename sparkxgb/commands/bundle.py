@@ -9,7 +9,8 @@ from pathlib import Path
 from sparkxgb.commands.archives import copy_jars, write_zip
 from sparkxgb.resolver.cache import fetch
 from sparkxgb.resolver.installation import installed_spark
-from sparkxgb.resolver.table import Spark, choose, parse_version, requested_version, scala_suffix
+from sparkxgb.resolver.table import Spark, choose, requested_version, scala_suffix
+from sparkxgb.versions import parse_version
 
 
 def bundle(

@@ -18,7 +18,7 @@ import sparkxgb
 from sparkxgb._version import __version__
 from sparkxgb.resolver import LiveJar, configure, ensure_jar, installation
 from sparkxgb.resolver.identify import read_jar
-from sparkxgb.resolver.table import dotted
+from sparkxgb.versions import dotted
 
 _HOMEBREW_OPENMP = [
     f"{root}/opt/libomp/lib/libomp.dylib" for root in ("/opt/homebrew", "/usr/local")

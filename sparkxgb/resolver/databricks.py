@@ -6,7 +6,8 @@ import os
 import re
 from dataclasses import dataclass
 
-from sparkxgb.resolver.table import Spark, Version
+from sparkxgb.resolver.table import Spark
+from sparkxgb.versions import Version
 
 # By major version of the runtime: its Spark and its usual Scala.
 _RUNTIMES: dict[int, tuple[Version, str]] = {

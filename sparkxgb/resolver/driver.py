@@ -11,7 +11,8 @@ import pyspark
 from sparkxgb._jvm import classpath, yarn
 from sparkxgb.resolver import databricks
 from sparkxgb.resolver.identify import CORE_CLASS, SPARK_CLASS
-from sparkxgb.resolver.table import Spark, parse_version, scala_suffix
+from sparkxgb.resolver.table import Spark, scala_suffix
+from sparkxgb.versions import parse_version
 
 
 def refuse_connect(session_or_builder: object, settings: Mapping[str, str] | None = None) -> None:

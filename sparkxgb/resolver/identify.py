@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparkxgb.resolver.table import Spark, Version, choose, dotted, parse_version, releases
+from sparkxgb.resolver.table import Spark, choose, releases
+from sparkxgb.versions import Version, dotted, parse_version
 
 # Up to XGBoost 2.1 these two classes come in separate jars.
 CORE_CLASS = "ml/dmlc/xgboost4j/java/XGBoost.class"

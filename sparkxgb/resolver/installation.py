@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pyspark
 
-from sparkxgb.resolver.table import Spark, parse_version
+from sparkxgb.resolver.table import Spark
+from sparkxgb.versions import parse_version
 
 
 def spark_home() -> Path:

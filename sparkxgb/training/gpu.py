@@ -9,6 +9,7 @@ from pyspark.sql import SparkSession
 from sparkxgb._jvm import scheduler
 from sparkxgb._jvm.adapter import Adapter
 from sparkxgb._jvm.jar3 import Jar3
+from sparkxgb.versions import parse_version
 
 _EXECUTOR, _TASK = "spark.executor.resource.gpu.amount", "spark.task.resource.gpu.amount"
 
@@ -58,7 +59,7 @@ def check_resources(conf: Mapping[str, str], spark_version: str) -> None:
 def _schedules_stage(conf: Mapping[str, str], spark_version: str) -> bool:
     """The conditions under which the jar asks for a whole GPU for the training stage."""
     return (
-        tuple(map(int, spark_version.split(".")[:2])) >= (3, 4)
+        parse_version(spark_version) >= (3, 4)
         and conf["spark.master"].startswith(("spark://", "local-cluster"))
         and int(conf.get("spark.executor.cores", 1)) > 1
         and int(conf.get(_EXECUTOR, 0)) == 1

@@ -7,7 +7,8 @@ from deploy_support import SPARK, fake_jar, real_jars
 
 from sparkxgb.resolver.databricks import parse_runtime
 from sparkxgb.resolver.identify import check_request, identify
-from sparkxgb.resolver.table import Spark, choose, dotted, parse_version, releases
+from sparkxgb.resolver.table import Spark, choose, releases
+from sparkxgb.versions import dotted, parse_version
 
 SPARK_3 = Spark((3, 5, 1), "2.12")
 
