@@ -204,11 +204,8 @@ def as_columns(df: DataFrame, width: int, *others: str) -> DataFrame:
 
 
 def as_entries(df: DataFrame, *others: str) -> DataFrame:
-    """The columns `others`, then `indices` that are never null and float `values`."""
-    every = "if(size(values) = 0, cast(array() as array<int>), sequence(0, size(values) - 1))"
-    return df.selectExpr(
-        *others, f"coalesce(indices, {every}) as indices", "cast(values as array<float>) as values"
-    )
+    """The columns `others`, then `indices` and float `values`."""
+    return df.selectExpr(*others, "indices", "cast(values as array<float>) as values")
 
 
 def margins_sql(table: Table, name: str) -> tuple[Column, str]:

@@ -13,6 +13,8 @@ from sparkxgb._jvm import frames
 from sparkxgb._jvm.gateway import FLOATS, array, floats, java
 
 PACKAGE = "ml.dmlc.xgboost4j.scala.spark"
+# The type of a row's margins, leaves or contributions.
+PREDICTIONS = ArrayType(FloatType(), False)
 
 
 @dataclass(frozen=True)
@@ -101,10 +103,7 @@ class Adapter(ABC):
     def _transform(self, scorer: Any, df: DataFrame, scoring: Scoring) -> DataFrame:
         # The plan's leaf holds the plain arrays. Above it are UDFs that are slow and often wrong.
         rows = frames.leaf(scorer.transform(df._jdf)).rdd()
-        added = [
-            StructField(n, ArrayType(FloatType(), False))
-            for n in self._added_columns(scoring.outputs)
-        ]
+        added = [StructField(n, PREDICTIONS) for n in self._added_columns(scoring.outputs)]
         fields = [StructField("carry", scoring.carry), *df.schema.fields[1:], *added]
         return frames.over_rdd(df, rows, StructType(fields))
 

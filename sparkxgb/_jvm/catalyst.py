@@ -11,39 +11,47 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
-from typing import Any
+from typing import Any, Union
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import ArrayType, FloatType, StructField, StructType
+from pyspark.sql.types import DataType
 
 from sparkxgb._jvm import frames
-from sparkxgb._jvm.adapter import PACKAGE, Job, Scoring
+from sparkxgb._jvm.adapter import PACKAGE, PREDICTIONS, Job, Scoring
 from sparkxgb._jvm.gateway import (
     FLOATS,
     INTS,
     STRINGS,
     Py4JError,
     array,
+    items,
     java,
     scala_object,
     scala_seq,
     session_of,
-    wrap,
 )
 
-_EXPRESSIONS = "org.apache.spark.sql.catalyst.expressions"
+_CATALYST = "org.apache.spark.sql.catalyst"
+_EXPRESSIONS, _INTERNAL_ROW = f"{_CATALYST}.expressions", f"{_CATALYST}.InternalRow"
+_ARRAY, _ARRAY_DATA = f"{_EXPRESSIONS}.UnsafeArrayData", f"{_CATALYST}.util.ArrayData"
 _MATRIX, _BOOSTER = "ml.dmlc.xgboost4j.scala.DMatrix", "ml.dmlc.xgboost4j.scala.Booster"
 _JNI, _POINT = "ml.dmlc.xgboost4j.java.XGBoostJNI", "ml.dmlc.xgboost4j.LabeledPoint"
-_ROW, _INTERNAL_ROW = "org.apache.spark.sql.Row", "org.apache.spark.sql.catalyst.InternalRow"
 _OBJECT, _TEXT, _PAIR = "java.lang.Object", "java.lang.String", "scala.Tuple2"
 _ITERATOR, _SEQ = "scala.collection.Iterator", "scala.collection.Seq"
 _PRIMITIVES = {"int": "IntegerType", "long": "LongType", "float": "FloatType"}
+_PREDICTS = {
+    "leaves": ("predictLeaf", 0),
+    "contributions": ("predictContrib", 0),
+    "margins": ("predict", True, 0),
+}
+_SCORING_ADVICE = 'Use configure(xgboost="2.1.4") for sparse rows, or foreachBatch for a stream.'
 Expression = Any
+# A class by its name, or a SQL type.
+Kind = Union[str, DataType]
 
 
 class _Code:
-    """Builds JVM calls as expressions. Types are given by class name."""
+    """Builds JVM calls as expressions."""
 
     def __init__(self, spark: SparkSession) -> None:
         self.spark = spark
@@ -59,10 +67,10 @@ class _Code:
         )(scala_seq(self.spark, [body(argument)]))
         return operator.wrapObjectToRow(self.type(takes)).andThen(evaluate)
 
-    def call(self, target: Expression, method: str, returns: str, *args: Any) -> Expression:
+    def call(self, target: Expression, method: str, returns: Kind, *args: Any) -> Expression:
         return self._node("Invoke", target, method, self.type(returns), self._arguments(args))
 
-    def static(self, owner: str, method: str, returns: str, *args: Any) -> Expression:
+    def static(self, owner: str, method: str, returns: Kind, *args: Any) -> Expression:
         kind, arguments = self.type(returns), self._arguments(args)
         return self._node("StaticInvoke", self.named(owner), kind, method, arguments)
 
@@ -82,7 +90,18 @@ class _Code:
     def scala(self, function: Any) -> Expression:
         return self.constant(function, "scala.Function1")
 
-    def type(self, name: str) -> Any:
+    def plan(self, name: str, *args: Any) -> Any:
+        return java(self.spark, f"{_CATALYST}.plans.logical.{name}")(*args)
+
+    def object_column(self, name: str) -> Expression:
+        """The one column of a plan whose rows are objects. The encoder only lends its class."""
+        encoder = java(self.spark, "org.apache.spark.sql.Encoders").kryo(self.named(name))
+        serde = scala_object(self.spark, f"{_CATALYST}.plans.logical.CatalystSerde")
+        return serde.generateObjAttr(encoder)
+
+    def type(self, name: Kind) -> Any:
+        if isinstance(name, DataType):
+            return frames.java_type(self.spark, name)
         if name in _PRIMITIVES:
             return getattr(
                 java(self.spark, "org.apache.spark.sql.types.DataTypes"), _PRIMITIVES[name]
@@ -120,6 +139,14 @@ def _building(spark: SparkSession, alternative: str) -> Iterator[_Code]:
             f"This build of Spark {spark.version} has other Catalyst constructors than Apache "
             f"Spark's, which this feature calls. {alternative}"
         ) from error
+
+
+def _point(
+    code: _Code, label: Expression, width: int, indices: Expression, values: Expression
+) -> Expression:
+    """A dense row's null indices stay null."""
+    numbers = code.call(indices, "toIntArray", INTS), code.call(values, "toFloatArray", FLOATS)
+    return code.new(_POINT, label, width, *numbers)
 
 
 def _matrix(code: _Code, points: Expression, missing: float) -> Expression:
@@ -165,13 +192,8 @@ def _matrices(
     """An RDD with one DMatrix in each partition. Rows stream into it, as in the jar's own route."""
 
     def point(row: Expression) -> Expression:
-        def numbers(at: int, method: str, kind: str) -> Expression:
-            data = code.call(row, "getArray", "org.apache.spark.sql.catalyst.util.ArrayData", at)
-            return code.call(data, method, kind)
-
-        label = code.call(row, "getFloat", "float", 0)
-        indices, values = numbers(1, "toIntArray", INTS), numbers(2, "toFloatArray", FLOATS)
-        return code.new(_POINT, label, width, indices, values)
+        indices, values = (code.call(row, "getArray", _ARRAY_DATA, at) for at in (1, 2))
+        return _point(code, code.call(row, "getFloat", "float", 0), width, indices, values)
 
     def load(points: Expression) -> Expression:
         only = code.new("scala.Some", _matrix(code, points, job.missing))
@@ -219,79 +241,75 @@ def _matrices(
 
 def score(df: DataFrame, width: int, scoring: Scoring) -> DataFrame:
     """Score (`carry`, `indices`, `values`) in batches, giving `carry` and the outputs."""
-    spark = session_of(df)
-    advice = 'Use configure(xgboost="2.1.4") for sparse rows, or foreachBatch for a stream.'
-    with _building(spark, advice) as code:
-        tags = scala_object(spark, "scala.reflect.ClassTag")
-        shared = code.constant(
-            spark.sparkContext._jsc.broadcast(scoring.booster),
-            "org.apache.spark.broadcast.Broadcast",
+    with _building(session_of(df), _SCORING_ADVICE) as code:
+        plan = df._jdf.queryExecution().analyzed()
+        carry, indices, values = items(plan.output())
+        # Spark reuses a row's bytes for the next one.
+        copied = code.call(carry, "copy", _INTERNAL_ROW)
+        row = code.new(_PAIR, copied, _point(code, code.real(0.0), width, indices, values))
+        rows = code.plan("DeserializeToObject", row, code.object_column(_PAIR), plan)
+        result = code.object_column(_PAIR)
+        scored = code.plan("MapPartitions", _scorer(code, scoring), result, rows)
+        columns = []
+        for _ in scoring.outputs:
+            floats = code.call(result, "_2", FLOATS)
+            columns.append(code.static(_ARRAY, "fromPrimitiveArray", PREDICTIONS, floats))
+            result = code.call(result, "_1", _PAIR)
+        columns.append(code.call(result, "_1", scoring.carry))
+        # Not SerializeFromObject, whose pruning of struct fields assumes an encoder's expressions.
+        return _selected(code, df, scored, columns[::-1], ["carry", *scoring.outputs])
+
+
+def _scorer(code: _Code, scoring: Scoring) -> Any:
+    """A function over a partition's (carry, point) pairs. Each output nests them deeper."""
+    spark = code.spark
+    shared = code.constant(
+        spark.sparkContext._jsc.broadcast(scoring.booster), "org.apache.spark.broadcast.Broadcast"
+    )
+    second = code.scala(code.function(_PAIR, lambda pair: code.call(pair, "_2", _POINT)))
+
+    def load(batch: Expression) -> Expression:
+        points = code.call(code.call(batch, "iterator", _ITERATOR), "map", _ITERATOR, second)
+        return code.new(_PAIR, batch, _matrix(code, points, scoring.missing))
+
+    def predict(loaded: Expression) -> Expression:
+        booster, matrix = code.call(shared, "value", _BOOSTER), code.call(loaded, "_2", _MATRIX)
+        rows = code.call(code.call(loaded, "_1", _SEQ), "iterator", _ITERATOR)
+        for method, *args in (_PREDICTS[output] for output in scoring.outputs):
+            arrays = code.call(booster, str(method), f"[{FLOATS}", matrix, *args)
+            each = code.static("scala.Predef", "genericWrapArray", _SEQ, arrays)
+            rows = code.call(rows, "zip", _ITERATOR, code.call(each, "iterator", _ITERATOR))
+        # Generated code cannot call a void method, but java.beans can.
+        no_arguments = code.constant(array(spark, [], f"[L{_OBJECT};"), f"[L{_OBJECT};")
+        delete = code.new("java.beans.Expression", matrix, code.text("delete"), no_arguments)
+        return code.call(
+            code.new(_PAIR, rows, code.call(delete, "getValue", _OBJECT)), "_1", _ITERATOR
         )
 
-        def point(row: Expression) -> Expression:
-            def numbers(at: int, tag: Any, kind: str) -> Expression:
-                boxed = code.call(row, "get", _SEQ, at)
-                return code.call(
-                    boxed, "toArray", kind, code.constant(tag, "scala.reflect.ClassTag")
-                )
+    one_batch = code.scala(code.function(_SEQ, load).andThen(code.function(_PAIR, predict)))
+    return code.function(
+        _ITERATOR,
+        lambda rows: code.call(
+            code.call(rows, "grouped", _ITERATOR, scoring.batch), "flatMap", _ITERATOR, one_batch
+        ),
+    )
 
-            indices, values = numbers(1, tags.Int(), INTS), numbers(2, tags.Float(), FLOATS)
-            return code.new(_POINT, code.real(0.0), width, indices, values)
 
-        def load(batch: Expression) -> Expression:
-            rows = code.call(batch, "iterator", _ITERATOR)
-            points = code.call(rows, "map", _ITERATOR, code.scala(code.function(_ROW, point)))
-            return code.new(_PAIR, batch, _matrix(code, points, scoring.missing))
+def retyped(df: DataFrame, types: Mapping[str, DataType]) -> DataFrame:
+    """frames.retyped for a stream's struct columns: a stream cannot pass through an RDD."""
+    with _building(session_of(df), _SCORING_ADVICE) as code:
+        plan = df._jdf.queryExecution().analyzed()
+        columns = [
+            code.call(column, "copy", types[name]) if name in types else column
+            for name, column in zip(df.columns, items(plan.output()))
+        ]
+        return _selected(code, df, plan, columns, df.columns)
 
-        # Spark's compiler cannot call an interface's static method, so this calls the companion.
-        factory = code.constant(scala_object(spark, _ROW), f"{_ROW}$")
-        nest = code.scala(
-            code.function(_PAIR, lambda pair: code.call(factory, "fromTuple", _ROW, pair))
-        )
 
-        def predict(loaded: Expression) -> Expression:
-            booster, matrix = code.call(shared, "value", _BOOSTER), code.call(loaded, "_2", _MATRIX)
-            calls = {
-                "leaves": ("predictLeaf", 0),
-                "contributions": ("predictContrib", 0),
-                "margins": ("predict", True, 0),
-            }
-            rows = code.call(code.call(loaded, "_1", _SEQ), "iterator", _ITERATOR)
-            for method, *args in (calls[output] for output in scoring.outputs):
-                arrays = code.call(booster, str(method), f"[{FLOATS}", matrix, *args)
-                each = code.call(
-                    code.static("scala.Predef", "genericWrapArray", _SEQ, arrays),
-                    "iterator",
-                    _ITERATOR,
-                )
-                rows = code.call(code.call(rows, "zip", _ITERATOR, each), "map", _ITERATOR, nest)
-            # Generated code cannot call a void method, but java.beans can.
-            no_arguments = code.constant(array(spark, [], f"[L{_OBJECT};"), f"[L{_OBJECT};")
-            delete = code.new("java.beans.Expression", matrix, code.text("delete"), no_arguments)
-            return code.call(
-                code.new(_PAIR, rows, code.call(delete, "getValue", _OBJECT)), "_1", _ITERATOR
-            )
-
-        one_batch = code.scala(code.function(_SEQ, load).andThen(code.function(_PAIR, predict)))
-        whole = code.function(
-            _ITERATOR,
-            lambda rows: code.call(
-                code.call(rows, "grouped", _ITERATOR, scoring.batch),
-                "flatMap",
-                _ITERATOR,
-                one_batch,
-            ),
-        )
-        # Each output nests the row one deeper. The encoder reads only the fields that it names.
-        schema = reduce(
-            lambda inner, output: StructType(
-                [StructField("row", inner), StructField(output, ArrayType(FloatType(), False))]
-            ),
-            scoring.outputs,
-            StructType([df.schema["carry"]]),
-        )
-        empty = spark.sparkContext._jsc.emptyRDD().rdd()
-        encoder = frames.over_rdd(df, empty, schema)._jdf.encoder()
-        scored = wrap(df, df._jdf.mapPartitions(whole, encoder))
-    columns = enumerate([*reversed(scoring.outputs), "carry"])
-    return scored.selectExpr(*(f"{'row.' * depth}{name} as {name}" for depth, name in columns))
+def _selected(
+    code: _Code, like: DataFrame, plan: Any, columns: list[Expression], names: list[str]
+) -> DataFrame:
+    unnamed = java(code.spark, f"{_CATALYST}.analysis.UnresolvedAlias")
+    nothing = java(code.spark, "scala.Option").empty()
+    listed = scala_seq(code.spark, [unnamed(column, nothing) for column in columns])
+    return frames.renamed(frames.of_plan(like, code.plan("Project", listed, plan)), names)

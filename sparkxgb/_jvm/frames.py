@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import DataType, StructField, StructType
 
 from sparkxgb._jvm.gateway import INTS, STRINGS, array, java, session_of, wrap
@@ -32,9 +32,19 @@ def declared(df: DataFrame, schema: StructType) -> DataFrame:
 
 
 def over_rdd(like: DataFrame, rows: Any, schema: StructType) -> DataFrame:
-    session = session_of(like)._jsparkSession
-    java_schema = session.parseDataType(schema.json())
-    return wrap(like, session.internalCreateDataFrame(rows, java_schema, False))
+    spark = session_of(like)
+    jdf = spark._jsparkSession.internalCreateDataFrame(rows, java_type(spark, schema), False)
+    return wrap(like, jdf)
+
+
+def of_plan(like: DataFrame, plan: Any) -> DataFrame:
+    spark = session_of(like)
+    dataset = java(spark, like._jdf.getClass().getName())
+    return wrap(like, dataset.ofRows(spark._jsparkSession, plan))
+
+
+def java_type(spark: SparkSession, kind: DataType) -> Any:
+    return spark._jsparkSession.parseDataType(kind.json())
 
 
 def leaf(jdf: Any) -> Any:
@@ -59,8 +69,7 @@ def with_identity_of(df: DataFrame, source: DataFrame, kept: list[int]) -> DataF
     arguments[0] = collections.asScalaBuffer(columns).toList()
     for at in range(1, len(arguments)):
         arguments[at] = plan.productElement(at)
-    dataset = java(spark, df._jdf.getClass().getName())
-    return wrap(df, dataset.ofRows(spark._jsparkSession, plan.makeCopy(arguments)))
+    return of_plan(df, plan.makeCopy(arguments))
 
 
 class Kept:

@@ -58,13 +58,10 @@ def score(adapter: Adapter, df: DataFrame, carry: str, request: Request) -> Data
     scoring = Scoring(
         jvm_booster(adapter, booster), request.missing, batch, request.outputs, carried
     )
-    if df.isStreaming:
+    if own_route:
         return catalyst.score(packed, width, scoring)
     # The jar turns every column into Scala objects and back. As one binary, they cost a copy.
-    opaque = frames.retyped(packed, {"carry": BinaryType(), **types})
-    if own_route:
-        return frames.retyped(catalyst.score(opaque, width, scoring), {"carry": carried})
-    return adapter.score(opaque, scoring)
+    return adapter.score(frames.retyped(packed, {"carry": BinaryType(), **types}), scoring)
 
 
 def _beyond_the_jar(adapter: Adapter, df: DataFrame, request: Request) -> bool:

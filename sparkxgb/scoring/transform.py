@@ -11,9 +11,8 @@ from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import StructField, StructType
 
 from sparkxgb import features as forms
-from sparkxgb._jvm import frames
+from sparkxgb._jvm import catalyst, frames
 from sparkxgb._jvm.adapter import Adapter
-from sparkxgb._jvm.vectors import array_to_vector
 from sparkxgb.booster import Booster
 from sparkxgb.columns import Rule, Table
 from sparkxgb.features import Features
@@ -63,7 +62,7 @@ def transform(
     df, inputs = _scored(adapter, table, features, request, guard, base, kept)
     for step in outputs.steps(booster, bool(s.base_margin_col), s):
         df = df.selectExpr("*", *step)
-    df = df.selectExpr(*inputs, *_output_sql(added, dataset.isStreaming))
+    df = df.selectExpr(*inputs, *_output_sql(added))
     fields = [table.fields[at] for at in kept]
     if dataset.isStreaming:
         return _named_stream(df, fields, added)
@@ -187,9 +186,9 @@ def _guard(rules: list[Rule], spark_version: str) -> str:
     return f"string(case {cases} end)"
 
 
-def _output_sql(added: list[Output], streaming: bool) -> list[str]:
+def _output_sql(added: list[Output]) -> list[str]:
     def sql(output: Output) -> str:
-        return forms.vector_struct(output.sql) if output.vector and not streaming else output.sql
+        return forms.vector_struct(output.sql) if output.vector else output.sql
 
     return [f"{sql(output)} as output{at}" for at, output in enumerate(added)]
 
@@ -202,10 +201,9 @@ def _named_batch(df: DataFrame, fields: list[StructField], added: list[Output]) 
 
 def _named_stream(df: DataFrame, fields: list[StructField], added: list[Output]) -> DataFrame:
     """The metadata includes the mark that makes a column the watermark's."""
+    vectors = {f"output{at}": VectorUDT() for at, output in enumerate(added) if output.vector}
+    df = catalyst.retyped(df, vectors)
     columns = [functions.col(name) for name in df.columns]
     old = [column.alias(f.name, metadata=f.metadata) for column, f in zip(columns, fields)]
-    new = [
-        (array_to_vector(column) if output.vector else column).alias(output.name)
-        for column, output in zip(columns[len(fields) :], added)
-    ]
+    new = [column.alias(output.name) for column, output in zip(columns[len(fields) :], added)]
     return df.select(*old, *new)
