@@ -86,14 +86,15 @@ def test_text_stays_sparse_and_equals_native(lines, native, workers, how):
 
 
 @pytest.mark.parametrize("workers", WORKERS)
-def test_the_sparse_route_gives_the_dense_routes_ranker(sample, needs, workers):
+@pytest.mark.parametrize("weight", ["w", ""])
+def test_the_sparse_route_gives_the_dense_routes_ranker(sample, needs, workers, weight):
     needs(3, 0)
     df = sample.df.selectExpr("*", "query % 4 + 1 as w", "query % 5 = 0 as test")
     ranker = XGBoostRanker(
         features_col="sparse",
         label_col="multi",
         qid_col="query",
-        weight_col="w",
+        weight_col=weight,
         validation_indicator_col="test",
         missing=0.0,
         n_estimators=3,

@@ -414,3 +414,13 @@ def test_local_workers_merge_into_threads_and_leave_busy_cores_alone(
         estimator.fit(sample.df)
         assert "workers x threads 1 x 2" in caplog.text
     assert merged._booster.trees == alone._booster.trees
+
+
+@pytest.mark.parametrize("more", [{}, {"feature_weights": [1.0] * len(COLUMNS)}])
+def test_merged_workers_give_one_workers_ranker(sample, needs, more):
+    needs(3, 0)
+    ranker = XGBoostRanker(
+        features_col="dense", label_col="multi", qid_col="query", n_estimators=3, subsample=0.5
+    ).setParams(**more)
+    alone, merged = (ranker.setNumWorkers(workers).fit(sample.df) for workers in (1, 3))
+    assert merged._booster.trees == alone._booster.trees

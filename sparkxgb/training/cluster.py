@@ -18,9 +18,11 @@ from sparkxgb.training.checks import Facts
 from sparkxgb.training.plan import Plan
 from sparkxgb.training.progress import Progress
 
-# Workers exchange a histogram for each feature at each node. Below this many rows a feature,
+# Workers exchange a histogram for each feature at each node. Below this many values a feature,
 # that costs more than they gain by loading their rows side by side.
-_ROWS_PER_FEATURE = 5_000
+_VALUES_PER_FEATURE = 500_000
+# One worker loads all the rows on one core. Up to this many cores, that beats a shuffle.
+_FEW_WORKERS = 2
 _POLL_SECONDS = 0.2
 _cores = threading.Condition()
 _slots_in_use = 0
@@ -81,13 +83,16 @@ def await_slots(plan: Plan, spark: SparkSession, progress: Progress) -> None:
         progress.pause(_POLL_SECONDS)
 
 
-def merges_workers(plan: Plan, adapter: Adapter, facts: Facts, partitions: int) -> bool:
+def merges_workers(
+    plan: Plan, adapter: Adapter, facts: Facts, partitions: int, sparse: bool
+) -> bool:
     """Whether one worker with the threads of all does better. It depends on no timing."""
     s = plan.s
     if s.nthread or s.force_repartition or plan.gpu or adapter.version < (3,):
         return False
-    few_rows = facts.rows < _ROWS_PER_FEATURE * facts.width
-    return scheduler.is_local(adapter.spark) and (few_rows or partitions != s.num_workers)
+    few_values = (facts.values / facts.width if sparse else facts.rows) < _VALUES_PER_FEATURE
+    saves_shuffle = partitions != s.num_workers <= _FEW_WORKERS
+    return scheduler.is_local(adapter.spark) and (few_values or saves_shuffle)
 
 
 @contextmanager

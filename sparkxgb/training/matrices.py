@@ -44,12 +44,15 @@ def trainer(
     # The plugin trains on a GPU only, and takes categories for plain numbers.
     if isinstance(adapter, Rapids) and (job.feature_types or not job.gpu):
         adapter = Jar3(adapter.spark, adapter.version)
-    # That one densifies rows itself.
-    if type(adapter) is not Jar3:
-        df = _zeros_stored(df, rows, _others(df))
     columns = [f"{sql} as {name}" for name, sql in _JAR_COLUMNS.items() if name in df.columns]
+    # That one densifies vectors itself, and reads float arrays twice as fast.
+    plain = type(adapter) is Jar3
+    if not plain:
+        df = _zeros_stored(df, rows, _others(df))
     if isinstance(adapter, Rapids):
         df = forms.as_columns(df, rows.facts.width, *columns)
+    elif plain and not rows.facts.any_sparse:
+        df = df.selectExpr(*columns, "values as features")
     else:
         df = frames.retyped(forms.vector_parts(df, *columns), forms.VECTOR)
     return partial(adapter.train, _split(job, df))
@@ -89,10 +92,11 @@ def _fields(df: DataFrame) -> dict[str, str]:
     fields = {}
     if "query" in df.columns:
         fields["qid"] = "array(query)"
-    if "weight" in df.columns:
-        # XGBoost takes a weight for each group, where there are groups.
-        once = "if(leads, 1, 0)" if "query" in df.columns else "1"
-        fields["weight"] = f"array_repeat(float(weight), {once})"
+        # XGBoost takes a weight for each group, and the jar's loader has set one for each row.
+        weight = "weight" if "weight" in df.columns else "1"
+        fields["weight"] = f"array_repeat(float({weight}), if(leads, 1, 0))"
+    elif "weight" in df.columns:
+        fields["weight"] = "array(float(weight))"
     if "margin" in df.columns:
         fields["base_margin"] = "cast(margin as array<float>)"
     if "upper" in df.columns:

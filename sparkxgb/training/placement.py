@@ -27,14 +27,16 @@ def place(
 ) -> tuple[Kept, int]:
     """The placed rows and the size of the largest partition. Tiny data gets fewer partitions."""
     grouped, asked = "qid" in source.columns, workers
+    if workers == 1 and not grouped:
+        return _gathered(rows, store), facts.rows
     shuffle = shuffle or grouped or rows.partitions != workers
     if not (shuffle or facts.held_out) and facts.occupied == workers:
         return rows, facts.largest
     while True:
         placed = store.keep(_shuffled(rows.df, workers, grouped)) if shuffle else rows
         least = adapter.least_groups(workers) if grouped else 1
-        ready, largest = _survey(placed.df, grouped, least)
-        if ready == workers or workers == 1:
+        ready, largest = _survey(placed.df, grouped, least) if workers > 1 else (1, facts.rows)
+        if ready == workers:
             break
         if shuffle:
             workers = max(ready, 1)
@@ -50,7 +52,7 @@ def place(
     return placed, largest
 
 
-def gather(rows: Kept, store: Store) -> Kept:
+def _gathered(rows: Kept, store: Store) -> Kept:
     """All rows in one partition, in their order, with no shuffle."""
     if rows.partitions == 1:
         return rows

@@ -72,38 +72,21 @@ def prepare(
         training = df.where("not held_out") if "held_out" in source.columns else df
         categories = find_categories(training, features.strings, s.missing)
     df = features.read(df, categories)
-    kept = store.keep(
-        df.selectExpr(*source.columns, "size", "indices", "cast(values as array<float>) as values")
-    )
+    kept = store.keep(forms.as_entries(df, *source.columns, "size"))
     facts = facts_of(kept.df, source)
     kept.compute()
     store.free(but=kept)
 
     names, types = _described(plan, source, facts, categories)
     sparse = _stays_sparse(plan, source, facts)
-    grouped = "qid" in source.columns
-    slots, largest = s.num_workers, facts.rows
-    merged = slots == 1 or cluster.merges_workers(plan, adapter, facts, kept.partitions)
-    if grouped or not merged:
-        progress.phase("placing the rows")
-        kept, largest = placement.place(
-            kept, source, facts, slots, s.force_repartition, store, adapter
-        )
-        store.free(but=kept)
-    if merged:
-        kept, largest = placement.gather(kept, store), facts.rows
-        store.free(but=kept)
-    return Rows(
-        kept,
-        source,
-        facts,
-        names,
-        types,
-        categories,
-        sparse,
-        slots if merged else kept.partitions,
-        largest,
+    merged = cluster.merges_workers(plan, adapter, facts, kept.partitions, sparse)
+    progress.phase("placing the rows")
+    kept, largest = placement.place(
+        kept, source, facts, 1 if merged else s.num_workers, s.force_repartition, store, adapter
     )
+    store.free(but=kept)
+    slots = s.num_workers if merged else kept.partitions
+    return Rows(kept, source, facts, names, types, categories, sparse, slots, largest)
 
 
 def _described(
