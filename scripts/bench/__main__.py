@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from typing import Any
 import psutil
 
 from scripts.bench import report
-from scripts.bench.cases import ALL, CASES
+from scripts.bench.cases import ALL, CASES, SPARK
 
 BUILD = Path("build/bench")
 
@@ -68,7 +69,8 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help=f"default: all of {', '.join(CASES)}")
     parser.add_argument("--master", default=f"local[{os.cpu_count()}]")
     parser.add_argument("--only", action="append", choices=ALL, help="run these contenders alone")
-    parser.add_argument("--runs", type=int, default=8, help="the most runs of a case")
+    parser.add_argument("--runs", type=int, default=16, help="the most runs of a case")
+    parser.add_argument("--memory-runs", type=int, default=3, help="fits watched for their peak")
     parser.add_argument("--seed", type=int, default=0, help="draws other data")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
     parser.add_argument("--chart", type=Path, help="draw the speed-ups into this file")
@@ -100,8 +102,10 @@ def main() -> None:
             own = [case for case in own if layout["task_cpus"] == 1 or CASES[case].tries_threads]
             for result in results_of(launch({**job, "cases": own})) if own else []:
                 results[result["case"]][contender].append(result)
-            if "fit-tall" in own and contender != "native":
-                memory[contender] = min(peak_megabytes(job), memory.get(contender, sys.maxsize))
+            if "fit-tall" in own and contender in SPARK and args.memory_runs:
+                # How far the JVM grows its heap varies by a fifth from run to run.
+                peak = statistics.median_low(peak_megabytes(job) for _ in range(args.memory_runs))
+                memory[contender] = min(peak, memory.get(contender, peak))
     (BUILD / "results.json").write_text(json.dumps({"cases": results, "memory": memory}))
     print(report.table(results, memory, args.master))
     if args.chart:

@@ -10,13 +10,10 @@ import xgboost
 from matplotlib import pyplot
 
 from scripts.bench.cases import ALL, CASES
+from scripts.bench.timing import warm
 
 # By case and contender, a result for each layout of workers and threads.
 Results = dict[str, dict[str, list[dict[str, Any]]]]
-
-
-def warm(result: dict[str, Any]) -> float:
-    return min(result["seconds"][1:] or result["seconds"])
 
 
 def speed_up(case: dict[str, list[dict[str, Any]]], layouts: int | None = None) -> float | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import json
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,7 @@ import sparkxgb
 from scripts.bench import data
 from scripts.bench.cases import CASES
 from scripts.bench.contenders import BareJar, Native, OnSpark
-
-# The JVM is still compiling during short runs, so those repeat for a while. Long ones run once.
-_WARM_SECONDS, _LONG_SECONDS = 5, 15
-
-
-def _goes_on(seconds: list[float], runs: int) -> bool:
-    if len(seconds) < 2:
-        return len(seconds) < runs and sum(seconds) < _LONG_SECONDS
-    return len(seconds) < runs and sum(seconds[1:]) < _WARM_SECONDS
+from scripts.bench.timing import repeat
 
 
 def start(master: str, task_cpus: int) -> SparkSession:
@@ -53,11 +44,7 @@ def main(job: dict[str, Any]) -> None:
                 if name == "bare jar"
                 else OnSpark(importlib.import_module(name), *place)
             )
-        timed, seconds = getattr(contender, case.work)(), []
-        while _goes_on(seconds, job["runs"]):
-            began = time.perf_counter()
-            result = timed()
-            seconds.append(time.perf_counter() - began)
+        seconds, result = repeat(getattr(contender, case.work)(), job["runs"])
         # A fit returns the way to its booster, which is fetched outside the timing.
         judged = callable(result) and job["runs"] > 1
         quality = Native(case, job["seed"], job["scale"]).quality(result()) if judged else None
