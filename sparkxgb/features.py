@@ -174,10 +174,8 @@ def read_vector(df: DataFrame, vector: str, dense: bool) -> DataFrame:
         ).otherwise(values)
         indices = "cast(null as array<int>)"
     size = f"if({sparse}, parts.size, size(parts.values))"
-    df = df.withColumn("values", values)
-    return df.selectExpr(
-        "*", f"{size} as size", f"{indices} as indices", f"{sparse} as was_sparse"
-    ).drop("parts")
+    others = [f"{size} as size", f"{indices} as indices", f"{sparse} as was_sparse"]
+    return df.select("*", values.alias("values"), *map(functions.expr, others))
 
 
 def vector_struct(values: str, size: str = "null", indices: str = "null") -> str:

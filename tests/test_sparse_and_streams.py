@@ -9,7 +9,13 @@ from pyspark.sql import functions
 from samples import COLUMNS, ROOT, WORKERS, booster_in, close, frame, outputs, train, vectors
 from scipy.sparse import csr_matrix
 
-from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressionModel, XGBoostRegressor
+from sparkxgb import (
+    XGBoostClassificationModel,
+    XGBoostClassifier,
+    XGBoostRanker,
+    XGBoostRegressionModel,
+    XGBoostRegressor,
+)
 from sparkxgb._jvm import catalyst
 
 pytestmark = pytest.mark.usefixtures("clean")
@@ -195,6 +201,33 @@ def test_a_stream_gets_the_batch_answers(spark, sample, needs, tmp_path, case):
     names = ("rawPrediction", "prediction", "probability", "shap", "leaf", "sparse")
     for ours, theirs in zip(outputs(stream, *names), outputs(batch, *names)):
         np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("compiled", ["true", "false"])
+def test_queries_over_a_scored_stream_equal_the_batchs(
+    spark, sample, native, needs, tmp_path, compiled
+):
+    """Spark prunes and filters through the stream's plan, which it cannot through a batch's."""
+    needs(3, 0)
+    booster = train(native, {"objective": "binary:logistic"}, sample.matrix(native, "binary"), 2)
+    model = XGBoostClassificationModel.from_booster(booster, features_col="dense")
+    df = sample.df.selectExpr(
+        "dense", "struct(string(id) as name, id, array(struct(real, multi)) as list) as nested"
+    )
+    names = spark.range(200).selectExpr("id", "concat('n', id) as joined")
+
+    def query(rows):
+        scored = model.transform(rows).where("prediction = 1 and nested.id % 3 > 0")
+        picked = scored.selectExpr("nested.id", "nested.list.multi", "probability")
+        return picked.join(names, "id")
+
+    spark.conf.set("spark.sql.codegen.wholeStage", compiled)
+    try:
+        found = sorted(streamed(spark, df, tmp_path, query).collect())
+    finally:
+        spark.conf.unset("spark.sql.codegen.wholeStage")
+    assert found == sorted(query(df).collect())
+    assert len(found) > 10
 
 
 def test_a_watermark_survives_scoring(spark, sample, native, needs, tmp_path):

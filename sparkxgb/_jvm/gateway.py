@@ -49,6 +49,10 @@ def items(seq: Any) -> list[Any]:
     return [seq.apply(at) for at in range(seq.size())]
 
 
+def is_spark_3_0(spark: SparkSession) -> bool:
+    return spark.version.startswith("3.0.")
+
+
 def session_of(df: DataFrame) -> SparkSession:
     # DataFrame.sparkSession came with Spark 3.3.
     return df.sparkSession if hasattr(type(df), "sparkSession") else df.sql_ctx.sparkSession

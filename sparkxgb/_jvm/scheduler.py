@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sparkxgb._jvm.gateway import items, java
+from sparkxgb._jvm.gateway import is_spark_3_0, items, java
 
 # More failed tasks than this in one stage only repeat the cause.
 _TASKS_READ = 64
@@ -24,7 +24,7 @@ def is_local(spark: SparkSession) -> bool:
 
 def slots(spark: SparkSession) -> int:
     context = _context(spark)
-    if spark.version.startswith("3.0."):
+    if is_spark_3_0(spark):
         return context.maxNumConcurrentTasks()
     return context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile())
 

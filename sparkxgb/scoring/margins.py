@@ -10,6 +10,7 @@ from pyspark.sql.types import BinaryType
 from sparkxgb import features as forms
 from sparkxgb._jvm import catalyst, frames, scheduler
 from sparkxgb._jvm.adapter import Adapter, Scoring
+from sparkxgb._jvm.gateway import is_spark_3_0
 from sparkxgb._jvm.jar3 import Rapids
 from sparkxgb.booster import Booster
 from sparkxgb.jar import jvm_booster
@@ -71,7 +72,7 @@ def _beyond_the_jar(adapter: Adapter, df: DataFrame, request: Request) -> bool:
     if df.isStreaming or request.sparse:
         return True
     # For leaves and contributions, it calls a function that came with Spark 3.1.
-    if len(request.outputs) > 1 and adapter.spark.version.startswith("3.0."):
+    if len(request.outputs) > 1 and is_spark_3_0(adapter.spark):
         return True
     if adapter.version >= (3, 2) or isinstance(adapter, Rapids):
         return False

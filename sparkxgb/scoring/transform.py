@@ -7,12 +7,13 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame, SparkSession, functions
 from pyspark.sql.types import StructField, StructType
 
 from sparkxgb import features as forms
 from sparkxgb._jvm import catalyst, frames
 from sparkxgb._jvm.adapter import Adapter
+from sparkxgb._jvm.gateway import is_spark_3_0
 from sparkxgb.booster import Booster
 from sparkxgb.columns import Rule, Table
 from sparkxgb.features import Features
@@ -58,7 +59,7 @@ def transform(
         and (expect_sparse or s.enable_sparse_data_optim),
         batch=s.infer_batch_size,
     )
-    guard = _guard(rules, adapter.spark.version)
+    guard = _guard(rules, adapter.spark)
     df, inputs = _scored(adapter, table, features, request, guard, base, kept)
     for step in outputs.steps(booster, bool(s.base_margin_col), s):
         df = df.selectExpr("*", *step)
@@ -174,14 +175,10 @@ def _rules(features: Features, booster: Booster, missing: float, told: bool) -> 
     return rules
 
 
-def _guard(rules: list[Rule], spark_version: str) -> str:
+def _guard(rules: list[Rule], spark: SparkSession) -> str:
     """SQL that is null for a good row, and fails the task with the message for a bad one."""
     # Spark 3.0 has no raise_error, but a failed parse quotes its input.
-    fail = (
-        "reflect('java.lang.Byte', 'decode', {})"
-        if spark_version.startswith("3.0.")
-        else "raise_error({})"
-    )
+    fail = "reflect('java.lang.Byte', 'decode', {})" if is_spark_3_0(spark) else "raise_error({})"
     cases = " ".join(f"when {r.broken} then {fail.format(r.message())}" for r in rules)
     return f"string(case {cases} end)"
 
