@@ -44,9 +44,12 @@ def launch(job: dict[str, Any]) -> subprocess.Popen[str]:
 
 def results_of(process: subprocess.Popen[str]) -> list[dict[str, Any]]:
     lines = process.communicate()[0].splitlines()
+    found = [line.removeprefix("result ") for line in lines if line.startswith("result ")]
+    with open(BUILD / "log.txt", "a") as log:
+        log.writelines(f"{line}\n" for line in found)
     if process.returncode:
-        sys.exit(f"A contender failed; see {BUILD / 'log.txt'}.")
-    return [json.loads(line.removeprefix("result")) for line in lines if line.startswith("result")]
+        sys.exit(f"A contender failed; see {BUILD / 'log.txt'}, which has the results so far.")
+    return list(map(json.loads, found))
 
 
 def peak_megabytes(job: dict[str, Any]) -> int:
