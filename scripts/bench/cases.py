@@ -23,7 +23,7 @@ class Case:
     @property
     def tries_threads(self) -> bool:
         """Whether the others also get one worker with every core."""
-        return self.work in ("fit", "warm_start", "categories", "tune_rounds")
+        return self.work in ("fit", "warm_start", "categories") or self.work.startswith("tune")
 
 
 def fit(title: str, kind: str = "Classifier", **params: Any) -> Case:

@@ -21,6 +21,8 @@ def start(master: str, task_cpus: int) -> SparkSession:
     builder = SparkSession.builder.master(master).config("spark.task.cpus", task_cpus)
     for key in ("spark.driver.memory", "spark.executor.memory"):
         builder.config(key, "2g")
+    # With this on, as in Spark 4.3, xgboost.spark cannot score Parquet that has a vector column.
+    builder.config("spark.sql.execution.arrow.pythonUDF.columnarInput.enabled", "false")
     return sparkxgb.configure(builder.config("spark.ui.showConsoleProgress", "false")).getOrCreate()
 
 
