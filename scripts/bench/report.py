@@ -20,7 +20,9 @@ def speed_up(case: dict[str, list[dict[str, Any]]], layouts: int | None = None) 
     """Over the best of the peer's first `layouts`. Its first one is ours."""
     if not (case.get("sparkxgb") and case.get("xgboost.spark")):
         return None
-    return min(map(warm, case["xgboost.spark"][:layouts])) / min(map(warm, case["sparkxgb"]))
+    ours, peer = case["sparkxgb"][0], min(case["xgboost.spark"][:layouts], key=warm)
+    # Where the peer had time for a first run only, ours is a first run too.
+    return warm(peer) / (warm(ours) if peer["seconds"][1:] else ours["seconds"][0])
 
 
 def table(results: Results, memory: dict[str, int], master: str) -> str:
