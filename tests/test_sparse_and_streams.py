@@ -16,7 +16,7 @@ from sparkxgb import (
     XGBoostRegressionModel,
     XGBoostRegressor,
 )
-from sparkxgb._jvm import catalyst
+from sparkxgb._jvm.catalyst import code
 
 pytestmark = pytest.mark.usefixtures("clean")
 
@@ -148,7 +148,7 @@ def test_a_libsvm_file(spark, native, tmp_path):
 
 
 def test_ordinary_dense_batches_never_reach_catalyst(sample, monkeypatch):
-    monkeypatch.setattr(catalyst, "_Code", None)
+    monkeypatch.setattr(code, "Code", None)
     estimator = XGBoostClassifier(
         features_col="sparse", label_col="multi", n_estimators=2, missing=0.0, weight_col="weight"
     )
@@ -157,10 +157,8 @@ def test_ordinary_dense_batches_never_reach_catalyst(sample, monkeypatch):
 
 def test_other_catalyst_constructors_name_the_alternative(sample, needs, monkeypatch):
     needs(3, 0)
-    node = catalyst._Code._node
-    monkeypatch.setattr(
-        catalyst._Code, "_node", lambda self, name, *args: node(self, name, *args[1:])
-    )
+    node = code.Code._node
+    monkeypatch.setattr(code.Code, "_node", lambda self, name, *args: node(self, name, *args[1:]))
     estimator = XGBoostRegressor(
         features_col="sparse", label_col="real", missing=0, enable_sparse_data_optim=True
     )

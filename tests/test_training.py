@@ -15,7 +15,7 @@ from samples import COLUMNS, WORKERS, booster_in, close, frame, outputs, train
 import sparkxgb
 from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
 from sparkxgb._jvm import scheduler
-from sparkxgb.training import categories, progress
+from sparkxgb.training import categories, cluster, progress
 
 pytestmark = pytest.mark.usefixtures("clean")
 each_size = pytest.mark.parametrize("workers", WORKERS)
@@ -424,3 +424,19 @@ def test_merged_workers_give_one_workers_ranker(sample, needs, more):
     ).setParams(**more)
     alone, merged = (ranker.setNumWorkers(workers).fit(sample.df) for workers in (1, 3))
     assert merged._booster.trees == alone._booster.trees
+
+
+@pytest.mark.parametrize(
+    ("workers", "partitions", "layout"), [(2, 2, "2 x 1"), (2, 5, "1 x 2"), (3, 5, "3 x 1")]
+)
+def test_many_rows_merge_only_to_save_few_workers_a_shuffle(
+    sample, needs, caplog, monkeypatch, workers, partitions, layout
+):
+    needs(3, 0)
+    monkeypatch.setattr(cluster, "_VALUES_PER_FEATURE", len(sample.x))
+    estimator = XGBoostRegressor(
+        features_col="dense", label_col="real", n_estimators=1, num_workers=workers
+    )
+    with caplog.at_level(logging.INFO, "sparkxgb"):
+        estimator.fit(sample.df.repartition(partitions))
+    assert f"workers x threads {layout}" in caplog.text

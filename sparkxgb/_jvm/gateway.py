@@ -28,10 +28,6 @@ def scala_map(spark: SparkSession, values: Mapping[str, Any]) -> Any:
     return java(spark, "PythonUtils").toScalaMap(values)
 
 
-def scala_seq(spark: SparkSession, values: list[Any]) -> Any:
-    return java(spark, "PythonUtils").toSeq(values)
-
-
 def array(spark: SparkSession, values: list[Any], kind: str) -> Any:
     """A Java array of the class named `kind`. py4j would send it an element at a time."""
     # Jackson reads NaN and Infinity as numbers only when they are in quotes.

@@ -91,7 +91,7 @@ def merges_workers(
     if s.nthread or s.force_repartition or plan.gpu or adapter.version < (3,):
         return False
     few_values = (facts.values / facts.width if sparse else facts.rows) < _VALUES_PER_FEATURE
-    saves_shuffle = partitions != s.num_workers <= _FEW_WORKERS
+    saves_shuffle = partitions != s.num_workers and s.num_workers <= _FEW_WORKERS
     return scheduler.is_local(adapter.spark) and (few_values or saves_shuffle)
 
 

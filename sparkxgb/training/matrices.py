@@ -45,7 +45,7 @@ def trainer(
     if isinstance(adapter, Rapids) and (job.feature_types or not job.gpu):
         adapter = Jar3(adapter.spark, adapter.version)
     columns = [f"{sql} as {name}" for name, sql in _JAR_COLUMNS.items() if name in df.columns]
-    # That one densifies vectors itself, and reads float arrays twice as fast.
+    # Only the plain 3.x route densifies vectors itself. It reads float arrays twice as fast.
     plain = type(adapter) is Jar3
     if not plain:
         df = _zeros_stored(df, rows, _others(df))
