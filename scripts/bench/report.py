@@ -54,7 +54,7 @@ def chart(results: Results, path: Path) -> None:
     ax.bar_label(ax.barh(list(ratios), list(ratios.values())), fmt="%.1fx", padding=3, fontsize=8)
     ax.axvline(1, color="black", linewidth=1)
     ax.axvline(2, color="grey", linewidth=1, linestyle="--")
-    ax.set(xlabel="Speed-up over xgboost.spark (solid: as fast; dashed: twice)")
+    ax.set(xlabel="Speed-up over xgboost.spark (dashed: twice)")
     ax.margins(x=0.08, y=0.01)
     ax.invert_yaxis()
     ax.spines[["top", "right"]].set_visible(False)
