@@ -22,13 +22,7 @@ from sparkxgb._jvm.catalyst.code import (
     Expression,
     building,
 )
-from sparkxgb._jvm.gateway import (
-    FLOATS,
-    array,
-    items,
-    java,
-    session_of,
-)
+from sparkxgb._jvm.gateway import FLOATS, array, items, java, session_of
 
 _ARRAY, _BOOSTER = f"{EXPRESSIONS}.UnsafeArrayData", "ml.dmlc.xgboost4j.scala.Booster"
 _OBJECT, _SEQ = "java.lang.Object", "scala.collection.Seq"
