@@ -27,7 +27,7 @@ class Code:
     def __init__(self, spark: SparkSession) -> None:
         self.spark = spark
         # Each of these takes several round trips, and is asked for the same few things many times.
-        self.type, self.named = cache(self._type), cache(self._named)
+        self._class_type, self.named = cache(self._type_named), cache(self._named)
         self._object, self._defaults = cache(partial(scala_object, spark)), cache(self._defaults_of)
         self._seq = java(spark, "PythonUtils").toSeq
         self._literal = self._object(f"{EXPRESSIONS}.Literal")
@@ -84,9 +84,12 @@ class Code:
         serde = self._object(f"{CATALYST}.plans.logical.CatalystSerde")
         return serde.generateObjAttr(encoder)
 
-    def _type(self, name: Kind) -> Any:
-        if isinstance(name, DataType):
-            return frames.java_type(self.spark, name)
+    def type(self, kind: Kind) -> Any:
+        if isinstance(kind, DataType):
+            return frames.java_type(self.spark, kind)
+        return self._class_type(kind)
+
+    def _type_named(self, name: str) -> Any:
         if name in _PRIMITIVES:
             return getattr(
                 java(self.spark, "org.apache.spark.sql.types.DataTypes"), _PRIMITIVES[name]

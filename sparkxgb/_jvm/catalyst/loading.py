@@ -18,15 +18,7 @@ from sparkxgb._jvm.catalyst.code import (
     Expression,
     building,
 )
-from sparkxgb._jvm.gateway import (
-    FLOATS,
-    INTS,
-    STRINGS,
-    array,
-    java,
-    scala_object,
-    session_of,
-)
+from sparkxgb._jvm.gateway import FLOATS, INTS, STRINGS, array, java, scala_object, session_of
 
 _ARRAY_DATA, _JNI = f"{CATALYST}.util.ArrayData", "ml.dmlc.xgboost4j.java.XGBoostJNI"
 
