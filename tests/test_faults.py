@@ -127,7 +127,8 @@ def test_a_killed_driver_resumes(tmp_path):
     logging.getLogger("sparkxgb").addFilter(lambda r: lines.append(r.getMessage()) or True)
     resumed = estimator.fit(df)
     # A slow phase is logged again every ten seconds.
-    stages = sorted({line.split(": ")[1].split(",")[0] for line in lines if "training" in line})
+    logged = [line.split(": ")[1].split(",")[0] for line in lines if "training" in line]
+    stages = list(dict.fromkeys(logged))
     print(json.dumps([stages, resumed._booster.trees == estimator.fit(df)._booster.trees]))
     """
     assert "sparkxgb-checkpoint-0000000020.json" in run_python(

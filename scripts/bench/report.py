@@ -9,7 +9,7 @@ import pyspark
 import xgboost
 from matplotlib import pyplot
 
-from scripts.bench.cases import ALL, CASES
+from scripts.bench.cases import ALL, CASES, SPARK
 from scripts.bench.timing import warm
 
 # By case and contender, a result for each layout of workers and threads.
@@ -38,7 +38,7 @@ def table(results: Results, memory: dict[str, int], master: str) -> str:
             f"{warm(best[n]):.2f} ({best[n]['seconds'][0]:.1f})" if n in best else "" for n in ALL
         ]
         ratios = [f"{r:.1f}x" if r else "" for r in (speed_up(case), speed_up(case, 1))]
-        quality = [best[name]["quality"] for name in ALL[:2] if best.get(name, {}).get("quality")]
+        quality = [best[name]["quality"] for name in SPARK if best.get(name, {}).get("quality")]
         scores = ", ".join([*quality[:1], *(text.split()[1] for text in quality[1:])])
         row = [CASES[key].title, *cells, *ratios, scores]
         lines.append(f"| {' | '.join(row)} |")

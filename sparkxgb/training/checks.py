@@ -30,6 +30,10 @@ class Facts:
     occupied: int
     largest: int
 
+    def loaded(self, sparse: bool) -> int:
+        """The values that XGBoost is given, where sparse rows stay sparse or do not."""
+        return self.values if sparse else self.rows * self.width
+
 
 def refuse_broken(df: DataFrame, rules: list[Rule], *aggregates: str) -> Row:
     """Raise for a row that breaks a rule; else return the aggregates, from the same pass."""

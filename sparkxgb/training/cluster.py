@@ -90,7 +90,7 @@ def merges_workers(
     s = plan.s
     if s.nthread or s.force_repartition or plan.gpu or adapter.version < (3,):
         return False
-    few_values = (facts.values / facts.width if sparse else facts.rows) < _VALUES_PER_FEATURE
+    few_values = facts.loaded(sparse) < _VALUES_PER_FEATURE * facts.width
     saves_shuffle = partitions != s.num_workers and s.num_workers <= _FEW_WORKERS
     return scheduler.is_local(adapter.spark) and (few_values or saves_shuffle)
 

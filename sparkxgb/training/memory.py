@@ -33,8 +33,7 @@ class Need:
 
 
 def estimate(rows: Rows, outputs: int) -> Need:
-    facts = rows.facts
-    per_row = facts.values / facts.rows if rows.sparse else facts.width
+    per_row = rows.facts.loaded(rows.sparse) / rows.facts.rows
     return Need(
         heap=int(min(rows.largest, _BATCH_ROWS) * per_row * _HEAP_PER_VALUE),
         native=int(rows.largest * (per_row * _NATIVE_PER_VALUE + outputs * _PER_OUTPUT + _PER_ROW)),
