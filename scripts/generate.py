@@ -1,4 +1,4 @@
-"""Writes the parameters' type stub and docs page from their declarations.
+"""Writes the parameters' type stub and docs page, and the API reference.
 
 python -m scripts.generate [--check]
 """
@@ -11,6 +11,7 @@ import keyword
 import sys
 from pathlib import Path
 
+from scripts import api_reference
 from sparkxgb.params import ClassifierParams, XGBoostParams
 from sparkxgb.params.groups import keywords, options
 from sparkxgb.params.option import Keyword, Option, Refused, Translated, accessors, snake
@@ -23,7 +24,6 @@ STUB = """\
 # ruff: noqa: E501
 # fmt: off
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any, TypedDict
 
 from pyspark.ml.param import Param, Params
@@ -41,7 +41,6 @@ class XGBoostParams(Params):
     def __init_subclass__(cls, documented: bool = False) -> None: ...
     def setParams(self, **params: Unpack[_Keywords]) -> Self: ...
     def set_params(self, **params: Unpack[_Keywords]) -> Self: ...
-    def _settings(self) -> SimpleNamespace: ...
 {members}
 
 class ClassifierParams(XGBoostParams):
@@ -109,7 +108,7 @@ def row(option: Option) -> str:
     default = "" if option.native_default is None else f"(`{option.native_default!r}`)"
     if option.default is not None:
         default = f"`{option.default!r}`"
-    jar = f" Needs jar {dotted(option.since)}." if option.since > (1, 7) else ""
+    jar = f" Needs jar {dotted(option.since)}." if option.since else ""
     return f"| {names(option)} | {option.kind.rule} | {default} | {option.doc}{jar} |"
 
 
@@ -141,7 +140,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a file is stale")
     check = parser.parse_args().check
-    for name, text in (("sparkxgb/params/__init__.pyi", stub()), ("docs/parameters.md", page())):
+    files = {"sparkxgb/params/__init__.pyi": stub(), "docs/parameters.md": page()}
+    for name, text in {**files, "docs/api.md": api_reference.page()}.items():
         if not check:
             (ROOT / name).write_text(text, encoding="utf-8")
         elif (ROOT / name).read_text(encoding="utf-8") != text:

@@ -67,7 +67,7 @@ def main(sparks: list[str]) -> None:
             subprocess.run(
                 [sys.executable, "-m", "sparkxgb", *bundle], check=True, stdout=subprocess.DEVNULL
             )
-            tests = ["pytest", "-q", "-m", "contract", "--every", "3", "--ignore", "tests/deploy"]
+            tests = ["pytest", "-q", "-m", "contract", "--every", "3", "tests/integration"]
             done = subprocess.run(
                 ["python", "-m", *tests], env={**settings, "SPARKXGB_XGBOOST": jar}
             )

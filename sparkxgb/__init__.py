@@ -2,8 +2,8 @@
 
 from sparkxgb._version import __version__
 from sparkxgb.estimators import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
+from sparkxgb.loading import convert, load
 from sparkxgb.models import XGBoostClassificationModel, XGBoostRankerModel, XGBoostRegressionModel
-from sparkxgb.moving import convert, load
 from sparkxgb.resolver import configure
 from sparkxgb.summary import XGBoostTrainingSummary
 

@@ -57,13 +57,8 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = add(databricks)
     sub.add_argument("runtime", metavar="RUNTIME", help="such as 16.4 or '15.4 LTS ML'")
-    sub.add_argument(
-        "--out",
-        metavar="DIR",
-        type=Path,
-        default="sparkxgb-databricks",
-        help="where to write the files (default: %(default)s)",
-    )
+    out = "where to write the files (default: %(default)s)"
+    sub.add_argument("--out", metavar="DIR", type=Path, default="sparkxgb-databricks", help=out)
     sub.add_argument("--remote", metavar="DIR", help="the volume or DBFS folder you will upload to")
     sub.add_argument("--cluster-id", help="add this cluster, for `databricks libraries install`")
     return parser

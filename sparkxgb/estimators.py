@@ -10,7 +10,7 @@ from pyspark.ml.wrapper import JavaEstimator
 from pyspark.sql import DataFrame
 
 from sparkxgb._jvm.files import Path
-from sparkxgb.booster import write
+from sparkxgb.booster import Booster, write
 from sparkxgb.models import (
     XGBoostClassificationModel,
     XGBoostModel,
@@ -24,9 +24,10 @@ from sparkxgb.params.native import DartParams
 from sparkxgb.storage import folder, peers, sources
 from sparkxgb.storage.persistence import Persistent
 from sparkxgb.summary import XGBoostTrainingSummary
-from sparkxgb.training.fits import Fits
-from sparkxgb.training.plan import Plan
-from sparkxgb.training.run import Run
+from sparkxgb.training.fit import fit
+from sparkxgb.training.grid import Grid
+from sparkxgb.training.plan import FitPlan
+from sparkxgb.training.rounds import Fitted
 
 M = TypeVar("M", bound=XGBoostModel)
 _log = logging.getLogger("sparkxgb")
@@ -44,55 +45,55 @@ class XGBoostEstimator(XGBoostParams, _JavaEstimator[M], Persistent):
     _model_class: ClassVar[type[Any]]
 
     def _fit(self, dataset: DataFrame) -> M:
-        estimator = self._continuing()
-        return estimator._create_model(Fits(dataset, [estimator._plan()], self.uid).result(0))
+        estimator, plan = self._planned(*self._initial())
+        return estimator._create_model(fit(dataset, plan))
 
     def fitMultiple(self, dataset: DataFrame, paramMaps: Sequence[Any]) -> Iterator[tuple[int, M]]:
         """Fits a model for each map. They share their rows and, where they can, their rounds."""
-        estimators = [self.copy(param_map)._continuing() for param_map in paramMaps]
-        fits = Fits(dataset, [estimator._plan() for estimator in estimators], self.uid)
+        copies = [self.copy(param_map) for param_map in paramMaps]
+        starts = {id(each.getXgbModel()): each for each in copies}
+        initials = {key: each._initial() for key, each in starts.items()}
+        planned = [each._planned(*initials[id(each.getXgbModel())]) for each in copies]
+        grid = Grid(dataset, [plan for _, plan in planned])
         # Unlike a generator, a map over a list can be advanced by several threads at once.
-        return map(lambda at: (at, estimators[at]._create_model(fits.result(at))), fits.order())  # noqa: C417
+        return map(lambda at: (at, planned[at][0]._create_model(grid.result(at))), grid.order())  # noqa: C417
 
-    def _continuing(self) -> XGBoostEstimator[M]:
-        """A copy with the training Params of `xgb_model`, except where they are set anew."""
-        inherited = {n: v for n, v in self._initial_params().items() if not self.isSet(n)}
-        return self.copy()._set(**inherited)
-
-    def _initial_params(self) -> dict[str, Any]:
-        initial, params = self.getOrDefault("xgb_model"), {}
-        if isinstance(initial, XGBoostModel):
-            params = {param.name: value for param, value in initial._paramMap.items()}
-        elif isinstance(initial, str):
-            params = sources.saved_params(initial)
+    def _initial(self) -> tuple[Booster | None, dict[str, Any]]:
+        """The booster of `xgb_model`, and the Params that it was trained with, where known."""
+        source = self.getXgbModel()
+        if isinstance(source, str):
+            booster, params = sources.from_path(source)
+            booster = sources.with_categories(booster, {})
+        elif source is None:
+            return None, {}
+        else:
+            known = source._paramMap if isinstance(source, XGBoostModel) else {}
+            booster, params = booster_of(source), {p.name: value for p, value in known.items()}
         # The jar cannot continue with dropout, so a dart model goes on with plain trees.
         kept = [o for o in native_options() if o.group is not DartParams and o.name != "booster"]
         names = [*(option.name for option in kept), "feature_weights"]
         # `gpu_hist` says where a fit runs, as `device` does, and not what it learns.
-        return {n: params[n] for n in names if params.get(n) not in (None, "gpu_hist")}
+        return booster, {n: params[n] for n in names if params.get(n) not in (None, "gpu_hist")}
 
-    def _plan(self) -> Plan:
-        s = self._settings()
-        initial = None if s.xgb_model is None else booster_of(s.xgb_model)
-        if initial and initial.missing is not None and not self.isSet(self.missing):
-            s.missing = initial.missing
-        return Plan(self._model_class._task, s, initial)
+    def _planned(
+        self, initial: Booster | None, inherited: dict[str, Any]
+    ) -> tuple[XGBoostEstimator[M], FitPlan]:
+        """A copy with the inherited Params, except where they are set anew, and its plan."""
+        estimator = self.copy()._set(**{n: v for n, v in inherited.items() if not self.isSet(n)})
+        return estimator, FitPlan.of(estimator, self._model_class._task, initial)
 
-    def _create_model(self, java_model: Run) -> M:
-        run = java_model
-        histories = [{run.metric: history} for history in run.histories if run.metric]
-        summary = XGBoostTrainingSummary(*histories).by_round_of(run.booster)
-        model = self._model_class(run.booster, summary)
+    def _create_model(self, java_model: Fitted) -> M:
+        booster, metric = java_model.booster, java_model.params.metric
+        histories = [{metric: history} for history in java_model.histories if metric]
+        model = self._model_class(booster, XGBoostTrainingSummary(*histories).by_round_of(booster))
         # With the same uid, the estimator's Params address the model too.
         model._resetUid(self.uid)
-        self._copyValues(model)._set(xgb_model=None, missing=run.booster.missing)._describe()
+        self._copyValues(model)._set(xgb_model=None, missing=booster.missing)._describe()
         return model
 
     def _saved(self) -> tuple[dict[str, Any], dict[str, bytes]]:
-        initial = self.getOrDefault("xgb_model")
-        if initial is None:
-            return {}, {}
-        return {"xgbModelParams": self._initial_params()}, {"xgb_model": write(booster_of(initial))}
+        booster, params = self._initial()
+        return ({"xgbModelParams": params}, {"xgb_model": write(booster)}) if booster else ({}, {})
 
     @classmethod
     def _restored(cls, source: Path, metadata: dict[str, Any]) -> Any:
@@ -102,16 +103,13 @@ class XGBoostEstimator(XGBoostParams, _JavaEstimator[M], Persistent):
         return cls(xgb_model=initial.setParams(**metadata.get("xgbModelParams", {})))
 
     @classmethod
-    def _adopted(cls, foreign: peers.Foreign) -> Any:
+    def _adopted(cls, foreign: peers.PeerContents) -> Any:
         estimator = cls()._resetUid(foreign.uid)
         if foreign.booster:
             estimator.setXgbModel(cls._model_class(foreign.booster))
         if refused := peers.set_params(estimator, foreign.params):
-            _log.warning(
-                "%s is loaded without these settings, which a new fit will lack: %s",
-                foreign.uid,
-                " ".join(map(str, refused.values())),
-            )
+            message = "%s is loaded without these settings, which a new fit will lack: %s"
+            _log.warning(message, foreign.uid, " ".join(map(str, refused.values())))
         return estimator
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from pyspark.ml.linalg import DenseVector, Vector, Vectors
@@ -14,39 +14,42 @@ from pyspark.sql import DataFrame
 from sparkxgb import plotting
 from sparkxgb._jvm.files import Path
 from sparkxgb._jvm.gateway import session_of
-from sparkxgb.booster import PORTABLE, Booster, write
+from sparkxgb.booster import Booster, Task
 from sparkxgb.booster.native import to_native
 from sparkxgb.booster.recoding import trained_with
-from sparkxgb.engine.jar import adapter_for, jvm_booster
+from sparkxgb.booster.writing import write_saved
+from sparkxgb.engine import Engine
+from sparkxgb.local import outputs, rows
 from sparkxgb.params import ClassifierParams, XGBoostParams, spark
-from sparkxgb.params.defaults import defaults_in_training
-from sparkxgb.params.groups import keywords, options
+from sparkxgb.params.groups import defaults_in_training, keywords, options
 from sparkxgb.params.native import TreeParams
 from sparkxgb.params.option import Option
+from sparkxgb.params.views import Outputs, view
 from sparkxgb.resolver import active_session
-from sparkxgb.scoring import single
-from sparkxgb.scoring.outputs import class_weights
 from sparkxgb.scoring.transform import transform
 from sparkxgb.storage import folder, peers, sources
 from sparkxgb.storage.persistence import Persistent
 from sparkxgb.summary import XGBoostTrainingSummary
 
+if TYPE_CHECKING:
+    import xgboost
+
 M = TypeVar("M", bound="XGBoostModel")
 # A bad value of one of these in another library's model would change the scores, so it is an
 # error. Any other Param only records the training, and is left behind if it has no place here.
-_SCORING_GROUPS = (spark.OutputParams, spark.ClassOutputParams)
-_SCORING_NAMES = ("featuresCol", "missing", "base_margin_col")
+_SCORING_PARAMS = {*vars(spark.OutputParams), *vars(spark.ClassOutputParams)}
+_SCORING_PARAMS |= {"featuresCol", "missing", "base_margin_col"}
 
 
 def booster_of(source: Any, categories: Mapping[str, Iterable[Any]] | None = None) -> Booster:
     """From our model, an xgboost.Booster or a model that has one, a model file, or its bytes."""
     if isinstance(source, XGBoostModel):
-        return source._told()
+        return source._booster_with_missing()
     return sources.booster_in(source, categories or {})
 
 
 class XGBoostModel(XGBoostParams, JavaModel, Persistent):
-    _task: ClassVar[str]
+    _task: ClassVar[Task]
 
     def __init__(
         self, booster: Booster, training_summary: XGBoostTrainingSummary | None = None
@@ -79,8 +82,8 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
 
     @classmethod
     def _of(cls: type[M], booster: Booster, summary: XGBoostTrainingSummary | None = None) -> M:
-        classes = booster.objective.link == "softmax"
-        if cls._task == "classifier":
+        classes = booster.is_multi_class
+        if cls._task is Task.CLASSIFIER:
             fits = booster.objective.classifies and (classes or booster.outputs == 1)
         else:
             fits = not classes
@@ -88,40 +91,36 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
             right = "XGBoostClassificationModel" if classes else "XGBoostRegressionModel"
             raise ValueError(
                 f"A {booster.objective_name} booster with {booster.outputs} outputs is not for a "
-                f"{cls._task}. Use {right}.from_booster."
+                f"{cls._task.value}. Use {right}.from_booster."
             )
         return cls(booster.at_best_round(), summary)._set(missing=booster.missing)
 
     @classmethod
-    def _adopted(cls: type[M], foreign: peers.Foreign) -> M:
+    def _adopted(cls: type[M], foreign: peers.PeerContents) -> M:
         assert foreign.booster
         model = cls._of(foreign.booster)._resetUid(foreign.uid)
         for name, error in peers.set_params(model, foreign.params).items():
             option = keywords(cls).get(name)
-            if isinstance(option, Option) and (
-                option.group in _SCORING_GROUPS or option.name in _SCORING_NAMES
-            ):
+            if isinstance(option, Option) and option.name in _SCORING_PARAMS:
                 raise error
         return model
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        s = self._settings()
-        s.missing = self._missing()
-        adapter = adapter_for(session_of(dataset))
-        return transform(adapter, dataset, self._scored(), s, self._task == "classifier")
+        engine, params = Engine(session_of(dataset)), view(Outputs, self, missing=self._missing())
+        return transform(engine, dataset, self._rounds_in_range(), params, self._task)
 
     def predict(self, value: Any, base_margin: Any = None) -> Any:
         """The prediction for one vector or list of features; a vector for several quantiles.
 
         `base_margin` is the row's value of `base_margin_col`.
         """
-        values = single.prediction(self._booster, self._margins(value, base_margin))
+        values = outputs.prediction(self._booster, self._margins(value, base_margin))
         return float(values[0]) if len(values) == 1 else DenseVector(values)
 
-    def get_booster(self) -> Any:
+    def get_booster(self) -> xgboost.Booster:  # type: ignore[override]
         """A new `xgboost.Booster`, in the form that the installed xgboost scores correctly."""
-        native = to_native(self._told())
-        if self._booster.weights is None:
+        native = to_native(self._booster_with_missing())
+        if not self._booster.is_linear:
             shaping = [o.name for o in options(type(self)) if o.group is TreeParams]
             shaping += ["learning_rate", "reg_lambda", "reg_alpha"]
             native.set_param({n: self.getOrDefault(n) for n in shaping if self.isSet(n)})
@@ -139,10 +138,11 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
     @property
     def nativeBooster(self) -> Any:
         """The JVM's `ml.dmlc.xgboost4j.scala.Booster`, which this model's transforms share."""
-        return jvm_booster(adapter_for(active_session()), self._booster)
+        return Engine(active_session()).adapter_for(self._booster).jvm_booster(self._booster)
 
     @property
     def numFeatures(self) -> int:
+        """How many features a row must have."""
         return self._booster.num_features
 
     @property
@@ -171,7 +171,7 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
     @property
     def featureImportances(self) -> Vector:
         """Each feature's share of the importance of the type `importance_type`."""
-        default = "gain" if self._booster.weights is None else "weight"
+        default = "weight" if self._booster.is_linear else "gain"
         scores = self._booster.importances(self.getOrDefault("importance_type") or default)
         sizes = {feature: float(np.abs(score).sum()) for feature, score in scores.items()}
         total = sum(sizes.values()) or 1.0
@@ -202,26 +202,24 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
     def _describe(self) -> None:
         """Make the Params' defaults say what the booster was trained with."""
         booster = self._booster
-        kind = "gbtree" if booster.weights is None else "gblinear"
-        facts: dict[str, Any] = {"objective": booster.objective_name, "booster": kind}
-        if booster.objective.link == "softmax":
-            facts["num_class"] = booster.outputs
+        kind = "gblinear" if booster.is_linear else "gbtree"
+        known: dict[str, Any] = {"objective": booster.objective_name, "booster": kind}
+        if booster.is_multi_class:
+            known["num_class"] = booster.outputs
         # Nobody knows the other settings of a booster from elsewhere.
         if self.training_summary:
-            facts = {**defaults_in_training(booster.objective_name, kind), **facts}
-            facts["eval_metric"] = next(iter(self.training_summary.train_objective_history), None)
-            facts["base_score"] = (
-                booster.intercept[0] if booster.outputs == 1 else booster.intercept
-            )
-        self._setDefault(**facts)
+            known = {**defaults_in_training(booster.objective_name, kind), **known}
+            known["eval_metric"] = next(iter(self.training_summary.train_objective_history), None)
+            known["base_score"] = booster.intercept if booster.outputs > 1 else booster.intercept[0]
+        self._setDefault(**known)
 
     def _missing(self) -> float | None:
         return self.getOrDefault("missing") if self.isSet("missing") else self._booster.missing
 
-    def _told(self) -> Booster:
+    def _booster_with_missing(self) -> Booster:
         return replace(self._booster, missing=self._missing())
 
-    def _scored(self) -> Booster:
+    def _rounds_in_range(self) -> Booster:
         start, end = self.getOrDefault("iteration_range") or (0, 0)
         # Kept, because the JVM's booster lives only as long as ours.
         if (start, end) not in self._parts:
@@ -235,18 +233,17 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
                 f"This model needs each row's base margin. Pass the row's value of {column!r}, as "
                 "in predict(features, base_margin=...)."
             )
-        adapter = adapter_for(active_session())
-        return single.margins(adapter, self._scored(), value, self._missing(), base_margin)
+        engine, booster = Engine(active_session()), self._rounds_in_range()
+        row = rows.as_floats(booster, value, self._missing())
+        if base_margin is None:
+            return engine.margins(booster, row)
+        base = rows.base_margins(booster, base_margin)
+        return base + engine.margins(booster.without_intercept, row)
 
     def _saved(self) -> tuple[dict[str, Any], dict[str, bytes]]:
-        booster = self._told()
-        if self.getOrDefault("base_margin_col"):
-            # The portable form moves intercepts into trees, out of a base margin's reach.
-            version = max(booster.version, PORTABLE)
-        else:
-            version = PORTABLE
+        booster = write_saved(self._booster_with_missing(), bool(self.getBaseMarginCol()))
         summary = self.training_summary and asdict(self.training_summary)
-        return {"trainingSummary": summary}, {"model": write(booster, version)}
+        return {"trainingSummary": summary}, {"model": booster}
 
     @classmethod
     def _from_peer(cls, source: Path, metadata: dict[str, Any]) -> Any:
@@ -267,37 +264,34 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
 class XGBoostClassificationModel(ClassifierParams, XGBoostModel):
     """Adds `rawPrediction`, `prediction` and `probability`."""
 
-    _task = "classifier"
+    _task = Task.CLASSIFIER
 
     @property
     def numClasses(self) -> int:
+        """The length of `probability`."""
         return max(self._booster.outputs, 2)
 
     def predictRaw(self, value: Any, base_margin: Any = None) -> Vector:
         """Each class's margin, for one vector or list of features."""
-        margins = self._margins(value, base_margin)
-        return DenseVector(margins if len(margins) > 1 else [-margins[0], margins[0]])
+        return DenseVector(outputs.class_margins(self._booster, self._margins(value, base_margin)))
 
     def predictProbability(self, value: Any, base_margin: Any = None) -> Vector:
         """Each class's probability, for one vector or list of features."""
-        return DenseVector(single.probabilities(self._booster, self._margins(value, base_margin)))
+        return DenseVector(outputs.probabilities(self._booster, self._margins(value, base_margin)))
 
     def predict(self, value: Any, base_margin: Any = None) -> float:
         """The class of one vector or list of features."""
-        thresholds = self.getOrDefault("thresholds")
-        if not thresholds:
-            return float(self.predictRaw(value, base_margin).toArray().argmax())
-        weights = class_weights(thresholds, self.numClasses)
-        return float((self.predictProbability(value, base_margin).toArray() * weights).argmax())
+        margins = self._margins(value, base_margin)
+        return float(outputs.classes(self._booster, margins, self.getOrDefault("thresholds")))
 
 
 class XGBoostRegressionModel(XGBoostModel):
     """Adds `prediction`: a number, or a vector for several quantiles."""
 
-    _task = "regressor"
+    _task = Task.REGRESSOR
 
 
 class XGBoostRankerModel(XGBoostModel):
     """Adds `prediction`: a score to sort a query's rows by, highest first."""
 
-    _task = "ranker"
+    _task = Task.RANKER

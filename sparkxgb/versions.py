@@ -1,7 +1,5 @@
 """Versions as tuples, which compare rightly where text does not."""
 
-from __future__ import annotations
-
 import re
 
 Version = tuple[int, int, int]

@@ -14,6 +14,8 @@ from scripts.bench.timing import warm
 
 # By case and contender, a result for each layout of workers and threads.
 Results = dict[str, dict[str, list[dict[str, Any]]]]
+# A time below this is shown as 0.00, and its ratio would mean nothing.
+_SHORTEST_SECONDS = 0.005
 
 
 def speed_up(case: dict[str, list[dict[str, Any]]], layouts: int | None = None) -> float | None:
@@ -21,6 +23,8 @@ def speed_up(case: dict[str, list[dict[str, Any]]], layouts: int | None = None) 
     if not (case.get("sparkxgb") and case.get("xgboost.spark")):
         return None
     ours, peer = case["sparkxgb"][0], min(case["xgboost.spark"][:layouts], key=warm)
+    if min(warm(ours), warm(peer)) < _SHORTEST_SECONDS:
+        return None
     # Where the peer had time for a first run only, ours is a first run too.
     return warm(peer) / (warm(ours) if peer["seconds"][1:] else ours["seconds"][0])
 

@@ -20,10 +20,7 @@ LIGHT_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 # Each daemon's JVM gets its own ${daemon.dir}, so the NodeManagers can share one file.
 SITES: dict[str, dict[str, object]] = {
-    "core": {
-        "fs.defaultFS": "hdfs://localhost:8020",
-        "hadoop.tmp.dir": "${daemon.dir}",
-    },
+    "core": {"fs.defaultFS": "hdfs://localhost:8020", "hadoop.tmp.dir": "${daemon.dir}"},
     "hdfs": {"dfs.replication": 1},
     "yarn": {
         "yarn.resourcemanager.hostname": "localhost",

@@ -1,21 +1,24 @@
 """The two things that are asked of a jar: to train, and to give margins."""
 
-from __future__ import annotations
-
 import math
 import tempfile
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from py4j.protocol import Py4JJavaError
 from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.types import ArrayType, FloatType, StructField, StructType
 
 from sparkxgb._jvm import frames, partitions
-from sparkxgb._jvm.gateway import FLOATS, array, floats, java, private_field
+from sparkxgb._jvm.gateway import FLOATS, array, floats, java, java_message, private_field
+from sparkxgb._jvm.requests import JarRows, Score, ScoreRequest, StageRequest, StageResult
+from sparkxgb.booster import Booster, read
+from sparkxgb.booster.writing import openable, write_binary
+from sparkxgb.conf import task_threads
 
 PACKAGE = "ml.dmlc.xgboost4j.scala.spark"
 # The type of a row's margins, leaves or contributions.
@@ -24,64 +27,13 @@ PREDICTIONS = ArrayType(FloatType(), False)
 MODEL_INPUT = StructType().add("row", "binary").add("features", VectorUDT())
 
 
-class Score(Enum):
-    """What XGBoost computes for a row, in the jar's order. The value is its column's name."""
-
-    LEAVES = "leaves"
-    CONTRIBUTIONS = "contributions"
-    MARGINS = "margins"
+# For each booster: a SparkContext, the JVM's booster, and functions that hold broadcasts of it.
+_loaded: WeakKeyDictionary[Booster, tuple[object, Any, dict[str, Any]]] = WeakKeyDictionary()
+_loading = threading.Lock()
 
 
-def score_fields(names: Iterable[str]) -> list[StructField]:
+def score_fields(names: list[str]) -> list[StructField]:
     return [StructField(name, PREDICTIONS, False) for name in names]
-
-
-@dataclass(frozen=True)
-class Tracker:
-    host: str
-    port: int
-    timeout: int
-
-
-@dataclass(frozen=True)
-class Job:
-    """One run of the training stage.
-
-    Each frame has a partition for each worker, and float columns `label` and optionally `weight`
-    and `margin`, an int `query` that rises within a partition, and a vector `features`. They
-    stand in that order, because the jar reads validation rows by the training rows' positions.
-    """
-
-    rows: DataFrame
-    validation: DataFrame | None
-    params: dict[str, str]
-    rounds: int
-    workers: int
-    patience: int
-    missing: float
-    feature_types: list[str]
-    gpu: bool
-    tracker: Tracker
-
-
-@dataclass(frozen=True)
-class Trained:
-    booster: bytes
-    # The metric after each round on the training rows, then on the validation rows; zeros follow
-    # an early stop.
-    histories: list[list[float]]
-
-
-@dataclass(frozen=True)
-class Scoring:
-    # The JVM's booster, and its number of features.
-    booster: Any
-    width: int
-    missing: float
-    # In the order of Score, and always with the margins.
-    scores: tuple[Score, ...]
-    batch_rows: int
-    threads: int
 
 
 class Adapter(ABC):
@@ -92,45 +44,73 @@ class Adapter(ABC):
         self.spark, self.version = spark, version
 
     @abstractmethod
-    def train(self, job: Job) -> Trained: ...
+    def train(self, rows: JarRows, stage: StageRequest) -> StageResult: ...
 
     @abstractmethod
     def _scorer(self, booster: Any) -> Any:
         """The jar's classification model over a booster: it alone gives raw margins."""
 
     @abstractmethod
-    def model_columns(self, scores: tuple[Score, ...]) -> list[str]:
+    def model_columns(self, request: ScoreRequest) -> list[str]:
         """The float arrays that the jar's model appends to a row, in its order."""
 
-    def least_groups(self, workers: int) -> int:
-        """How many query groups each partition must hold for every worker to get one."""
-        return 1
+    def jvm_booster(self, booster: Booster) -> Any:
+        """Loaded once, and kept for as long as `booster` lives."""
+        context = self.spark.sparkContext
+        with _loading:
+            owner, loaded, _ = _loaded.get(booster, (None, None, None))
+            if owner is not context:
+                _loaded[booster] = context, (loaded := self._load(booster)), {}
+            return loaded
 
-    def load(self, ubjson: Iterable[bytes], threads: int) -> Any:
+    def _load(self, booster: Booster) -> Any:
         """Through a file, as pyspark passes large values: py4j would copy them five times over."""
+        known = openable(booster, self.version, "this session's jar")
         folder = self.spark.sparkContext._temp_dir
         with tempfile.NamedTemporaryFile(suffix=".ubj", dir=folder) as file:
-            file.writelines(ubjson)
+            file.writelines(write_binary(known, self.version))
             file.flush()
-            booster = java(self.spark, "ml.dmlc.xgboost4j.scala.XGBoost").loadModel(file.name)
-        booster.setParam("nthread", str(threads))
-        return booster
+            try:
+                loaded = java(self.spark, "ml.dmlc.xgboost4j.scala.XGBoost").loadModel(file.name)
+            except Py4JJavaError as error:
+                reason = java_message(error).split("Stack trace")[0].strip()
+                raise ValueError(f"The jar cannot load this booster: {reason}") from error
+        loaded.setParam("nthread", str(task_threads(self.spark.conf)))
+        return loaded
 
-    def model_function(self, scoring: Scoring) -> Any:
+    def shared_function(self, request: ScoreRequest, build: Callable[..., Any], *more: Any) -> Any:
+        """`build(self, request, *more)`, made once so that transforms share its broadcast."""
+        self.jvm_booster(request.booster)
+        *_, known = _loaded[request.booster]
+        # A repr, unlike the value, equals itself when `missing` is NaN.
+        key = repr((build, request, more))
+        if key not in known:
+            known[key] = build(self, request, *more)
+        return known[key]
+
+    def score_rows(
+        self, df: DataFrame, passed: list[str], features: Column, request: ScoreRequest
+    ) -> DataFrame:
+        """The SQL `passed` and the model's columns, by Spark's public API."""
+        df = df.select(*map(functions.expr, passed), features.alias(MODEL_INPUT.names[-1]))
+        schema = StructType([*df.schema.fields, *score_fields(self.model_columns(request))])
+        return partitions.mapped(df, self.shared_function(request, Adapter.model_function), schema)
+
+    def model_function(self, request: ScoreRequest) -> Any:
         """The function from iterator to iterator that the jar's `transform` maps over an RDD."""
         spark = self.spark
         with partitions.side_session(spark) as side:
             nothing = java(spark, "java.util.ArrayList")()
             empty = side.createDataFrame(nothing, frames.java_type(spark, MODEL_INPUT))
-            rows = self._scored_rdd(self._scorer(scoring.booster), empty, scoring)
+            rows = self._scored_rdd(self._scorer(self.jvm_booster(request.booster)), empty, request)
         return partitions.function_of(partitions.parent_of(rows))
 
-    def _scored_rdd(self, scorer: Any, jdf: Any, scoring: Scoring) -> Any:
+    def _scored_rdd(self, scorer: Any, jdf: Any, request: ScoreRequest) -> Any:
         scorer.setPredictionCol("").setProbabilityCol("").setRawPredictionCol(Score.MARGINS.value)
-        scorer.setMissing(scoring.missing).setInferBatchSize(scoring.batch_rows)
-        if Score.LEAVES in scoring.scores:
+        scorer.setMissing(request.missing).setInferBatchSize(request.batch_rows)
+        if Score.LEAVES in request.scores:
             scorer.setLeafPredictionCol(Score.LEAVES.value)
-        if Score.CONTRIBUTIONS in scoring.scores:
+        if Score.CONTRIBUTIONS in request.scores:
             scorer.setContribPredictionCol(Score.CONTRIBUTIONS.value)
         # The plan's leaf holds the plain arrays. Above it are UDFs that are slow and often wrong.
         rows = frames.leaf(scorer.transform(jdf)).rdd()
@@ -138,30 +118,39 @@ class Adapter(ABC):
         private_field(scorer, self._booster_field).set(scorer, None)
         return rows
 
-    def margins(self, booster: Any, row: list[float]) -> list[float]:
+    def margins(self, booster: Booster, row: list[float]) -> list[float]:
         """Of one row, in which only NaN is missing."""
         matrix = java(self.spark, "ml.dmlc.xgboost4j.scala.DMatrix")(
             array(self.spark, row, FLOATS), 1, len(row), math.nan
         )
         try:
-            return floats(self.spark, booster.predict(matrix, True, 0)[0])
+            return floats(self.spark, self.jvm_booster(booster).predict(matrix, True, 0)[0])
         finally:
             matrix.delete()
 
-    def _estimator(self, kind: str, job: Job) -> Any:
+    def _estimator(self, kind: str, rows: JarRows, stage: StageRequest) -> tuple[Any, list[Any]]:
+        """The jar's estimator, and the JVM's frames of the training and any validation rows."""
         estimator = java(self.spark, f"{PACKAGE}.XGBoost{kind}")("sparkxgb")
-        estimator.setNumWorkers(job.workers).setMissing(job.missing)
-        for column, setter in [("weight", "Weight"), ("margin", "BaseMargin"), ("query", "Group")]:
-            if column in job.rows.columns:
-                getattr(estimator, f"set{setter}Col")(column)
-        return estimator
+        estimator.setNumWorkers(stage.workers).setMissing(stage.missing)
+        roles = {"Weight": rows.weight, "BaseMargin": rows.base_margin, "Group": rows.group}
+        selected = [f"{rows.label} as label"]
+        for role, sql in roles.items():
+            if sql:
+                getattr(estimator, f"set{role}Col")(role)
+                selected.append(f"{sql} as {role}")
+        selected += self._select_features(estimator, rows.features)
+        return estimator, [df.selectExpr(*selected)._jdf for df in rows.parts()]
 
-    def _trained(self, result: Any, job: Job) -> Trained:
-        booster, metrics = result._1(), result._2()
+    def _select_features(self, estimator: Any, features: list[str]) -> list[str]:
+        return [f"{features[0]} as features"]
+
+    def _result(self, result: Any, rows: JarRows) -> StageResult:
+        trained, metrics = result._1(), result._2()
         text = java(self.spark, "java.io.ByteArrayOutputStream")()
-        booster.saveModel(text, "json")
+        trained.saveModel(text, "json")
         # The garbage collector does not see native memory, so it is in no hurry to free it.
-        booster.dispose()
-        names = ["train"] if job.validation is None else ["train", "eval"]
-        histories = [floats(self.spark, metrics.apply(name)) for name in names]
-        return Trained(text.toString("UTF-8").encode(), histories)
+        trained.dispose()
+        booster = read(text.toString("UTF-8").encode(), trusted=True)
+        # The jar pads a history with zeros after an early stop.
+        histories = [floats(self.spark, metrics.apply(name)) for name in rows.part_names]
+        return StageResult(booster, [history[: booster.rounds] for history in histories])

@@ -5,8 +5,6 @@ end the JVM. So a long run of steps that go row by row is planned on its own, an
 step that applies all their functions in turn. What the run reads stays in the plan.
 """
 
-from __future__ import annotations
-
 import re
 from functools import reduce
 from typing import Any
@@ -71,10 +69,8 @@ def _is_movable(df: DataFrame, node: Any) -> bool:
     itself = getattr(scala_object(spark, "scala.Predef"), "$conforms")()
     every = java(spark, f"{package}.Coalesce")(tops).map(itself)
     listed = java(spark, "scala.collection.JavaConverters").seqAsJavaList(every)
-    tools, classes = (
-        java(spark, "com.google.common.collect.Iterables"),
-        java(spark, "java.lang.Class"),
-    )
+    tools = java(spark, "com.google.common.collect.Iterables")
+    classes = java(spark, "java.lang.Class")
     # `rand` is of the first class. A UDF that is only declared so, as VectorAssembler's, is not.
     return not _CLOCK.search(tops.mkString(" ")) and all(
         tools.isEmpty(tools.filter(listed, classes.forName(f"{package}.{name}")))

@@ -40,11 +40,7 @@ def is_alias(node: Any, name: str) -> bool:
     return node.nodeName() == "SubqueryAlias" and node.alias() == name
 
 
-def is_observed(df: DataFrame) -> bool:
-    return "CollectMetrics" in plan_of(df).treeString()
-
-
-class Kept:
+class CheckpointedFrame:
     """A frame's rows, computed once and cut off from their lineage until `free`.
 
     A cache would not do: Spark would recompute an evicted block inside the training stage, and
@@ -69,6 +65,27 @@ class Kept:
     def free(self) -> None:
         # RDD.unpersist would log a warning about a checkpoint, at every fit.
         self._rdd.sparkContext().unpersistRDD(self._rdd.id(), True)
+
+
+class CheckpointedFrames:
+    """The checkpointed frames that one fit must free."""
+
+    def __init__(self) -> None:
+        self._frames: list[CheckpointedFrame] = []
+
+    def add(self, df: DataFrame) -> CheckpointedFrame:
+        """Runs no job yet, so the rows are ours to free even if computing them fails."""
+        # `observe` reports as soon as its frame is checkpointed, so such a frame is read at once.
+        if not self._frames and "CollectMetrics" in plan_of(df).treeString():
+            self._frames.append(CheckpointedFrame(df, eager=True))
+            df = self._frames[-1].df
+        self._frames.append(CheckpointedFrame(df))
+        return self._frames[-1]
+
+    def free(self, but: CheckpointedFrame | None = None) -> None:
+        others, self._frames = [f for f in self._frames if f is not but], [but] if but else []
+        for frame in others:
+            frame.free()
 
 
 def with_codes(df: DataFrame, labels: Mapping[str, list[str]], suffix: str) -> DataFrame:

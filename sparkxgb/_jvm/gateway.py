@@ -1,7 +1,5 @@
 """Reaching JVM classes and building JVM values in few round trips."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping
@@ -9,10 +7,13 @@ from typing import Any
 
 from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.utils import CapturedException
 
 from sparkxgb.versions import Version, parse_version
 
 __all__ = ["Py4JError", "Py4JJavaError"]
+# pyspark turns some of the JVM's exceptions into its own.
+JVM_ERRORS = (Py4JError, CapturedException)
 
 STRINGS, INTS, FLOATS = "[Ljava.lang.String;", "[I", "[F"
 CATALYST = "org.apache.spark.sql.catalyst"

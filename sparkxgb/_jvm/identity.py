@@ -7,23 +7,13 @@ Aliases with the old ids would not do, since Spark renews an id that two selects
 has the columns of its first frame, and the optimizer drops a first frame that has no rows.
 """
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkxgb._jvm import frames
-from sparkxgb._jvm.gateway import (
-    CATALYST,
-    LOGICAL,
-    items,
-    java,
-    scala_object,
-    scala_seq,
-    session_of,
-)
+from sparkxgb._jvm import frames, gateway
+from sparkxgb._jvm.gateway import CATALYST, LOGICAL, items, java, scala_object, scala_seq
 
 _NO_ROWS = "sparkxgb_columns"
 # Columns from further down a plan than this many origins share the last one.
@@ -32,7 +22,7 @@ _MOST_ORIGINS = 16
 
 def restored(df: DataFrame, source: DataFrame, kept: list[int], added: list[str]) -> DataFrame:
     """`df` with the very columns `kept` of `source` first, and the others named `added`."""
-    spark, plan = session_of(df), frames.plan_of(source)
+    spark, plan = gateway.session_of(df), frames.plan_of(source)
     collections = java(spark, "scala.collection.JavaConverters")
     originals = collections.seqAsJavaList(plan.output())
     everything = kept == list(range(len(originals)))
@@ -48,7 +38,7 @@ def with_columns(df: DataFrame, columns: Any, source: Any) -> DataFrame:
 
     Those that are not new come from the plan `source`.
     """
-    spark, plan = session_of(df), frames.plan_of(df)
+    spark, plan = gateway.session_of(df), frames.plan_of(df)
 
     def node(name: str, *args: Any) -> Any:
         return scala_object(spark, f"{LOGICAL}.{name}").apply(*args)
@@ -62,12 +52,9 @@ def with_columns(df: DataFrame, columns: Any, source: Any) -> DataFrame:
 
     leaves, nothing = scala_object(spark, f"{LOGICAL}.LocalRelation"), scala_seq(spark, [])
     empties = [leaves.fromExternalRows(c, nothing) for c in _by_origin(spark, columns, source)]
-    cross = scala_object(spark, f"{CATALYST}.plans.Cross")
-    how = (
-        cross,
-        scala_object(spark, "scala.None"),
-        scala_object(spark, f"{LOGICAL}.JoinHint").NONE(),
-    )
+    kinds = (f"{CATALYST}.plans.Cross", "scala.None", f"{LOGICAL}.JoinHint")
+    cross, no_condition, hints = (scala_object(spark, name) for name in kinds)
+    how = (cross, no_condition, hints.NONE())
     empty = node("SubqueryAlias", _NO_ROWS, reduce(lambda a, b: node("Join", a, b, *how), empties))
     union = node("Union", node("Project", columns, empty), plan)
     # A user's `union` would merge with a bare one, and so miss its cache.

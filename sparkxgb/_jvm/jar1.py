@@ -1,27 +1,26 @@
 """The adapter for jars 1.7 to 2.1."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
 from sparkxgb._jvm import scheduler
-from sparkxgb._jvm.adapter import PACKAGE, Adapter, Job, Score, Trained
+from sparkxgb._jvm.adapter import PACKAGE, Adapter
 from sparkxgb._jvm.gateway import java, scala_map, scala_object
+from sparkxgb._jvm.requests import JarRows, ScoreRequest, StageRequest, StageResult
 
 
 class Jar1(Adapter):
     _booster_field = "_booster"
 
-    def train(self, job: Job) -> Trained:
+    def train(self, rows: JarRows, stage: StageRequest) -> StageResult:
         """Calls the steps of the jar's `fit`, which would send its own defaults with our values."""
         spark, context = self.spark, self.spark.sparkContext._jsc.sc()
-        estimator = self._estimator("Regressor", job)
-        if job.validation is not None:
-            estimator.setEvalSets(scala_map(spark, {"eval": job.validation._jdf}))
-        params = self._params(estimator, job)
+        estimator, (training, *validation) = self._estimator("Regressor", rows, stage)
+        if validation:
+            estimator.setEvalSets(scala_map(spark, {rows.part_names[1]: validation[0]}))
+        params = self._params(estimator, stage)
         build = scala_object(spark, f"{PACKAGE}.PreXGBoost").buildDatasetToRDD(
-            estimator, job.rows._jdf, params
+            estimator, training, params
         )
         factory = java(spark, f"{PACKAGE}.XGBoostExecutionParamsFactory")(params, context)
         built = build.apply(factory.buildXGBRuntimeParams())
@@ -33,11 +32,7 @@ class Jar1(Adapter):
         constant = scala_map(spark, {}).withDefaultValue(built)
         trainer = scala_object(spark, f"{PACKAGE}.XGBoost")
         scheduler.tag_next_job(spark)
-        return self._trained(trainer.trainDistributed(context, constant, params), job)
-
-    def least_groups(self, workers: int) -> int:
-        # The jar deals each partition's groups out again in turn, less its first and its last.
-        return workers + 2
+        return self._result(trainer.trainDistributed(context, constant, params), rows)
 
     def _on_reset_threads(self, rdd: Any) -> Any:
         """The RDD, with each task first closing any communicator that its thread still has.
@@ -54,8 +49,8 @@ class Jar1(Adapter):
         )
         return pairs.keys().rdd()
 
-    def _params(self, estimator: Any, job: Job) -> Any:
-        spark, tracker = self.spark, job.tracker
+    def _params(self, estimator: Any, stage: StageRequest) -> Any:
+        spark, host, timeout = self.spark, stage.tracker_host, stage.tracker_timeout
         conf = java(spark, f"{PACKAGE}.TrackerConf")
         # `missing` must be a java.lang.Float, which py4j cannot send, so the estimator boxes it.
         boxed = java(spark, "scala.collection.JavaConverters").mapAsJavaMap(
@@ -65,14 +60,14 @@ class Jar1(Adapter):
         for key in [key for key in params if key != "missing"]:
             del params[key]
         params.update(
-            job.params,
-            num_workers=job.workers,
-            num_round=job.rounds,
-            num_early_stopping_rounds=job.patience,
-            maximize_evaluation_metrics=job.params["maximize_evaluation_metrics"] == "true",
-            tracker_conf=conf(tracker.timeout, tracker.host, tracker.port)
+            stage.params,
+            num_workers=stage.workers,
+            num_round=stage.rounds,
+            num_early_stopping_rounds=stage.patience,
+            maximize_evaluation_metrics=stage.params["maximize_evaluation_metrics"] == "true",
+            tracker_conf=conf(timeout, host, stage.tracker_port)
             if self.version >= (2, 1)
-            else conf(tracker.timeout * 1000, "python", tracker.host, sys.executable),
+            else conf(timeout * 1000, "python", host, sys.executable),
         )
         return scala_map(spark, params)
 
@@ -81,6 +76,6 @@ class Jar1(Adapter):
         scorer.set(scorer.objective(), "multi:softprob")
         return scorer
 
-    def model_columns(self, scores: tuple[Score, ...]) -> list[str]:
-        *others, margins = (score.value for score in scores)
+    def model_columns(self, request: ScoreRequest) -> list[str]:
+        *others, margins = request.names
         return [margins, "probabilities", *others]

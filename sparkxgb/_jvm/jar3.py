@@ -1,61 +1,41 @@
 """The adapter for jars from 3.0 on."""
 
-from __future__ import annotations
-
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import BinaryType, DataType, StringType, StructField, StructType
 
 from sparkxgb._jvm import frames, scheduler
-from sparkxgb._jvm.adapter import (
-    PACKAGE,
-    PREDICTIONS,
-    Adapter,
-    Job,
-    Score,
-    Scoring,
-    Trained,
-    score_fields,
-)
-from sparkxgb._jvm.gateway import (
-    FLOATS,
-    STRINGS,
-    Py4JJavaError,
-    array,
-    java,
-    scala_map,
-    scala_object,
-    wrap,
-)
+from sparkxgb._jvm.adapter import PACKAGE, PREDICTIONS, Adapter, score_fields
+from sparkxgb._jvm.gateway import FLOATS, STRINGS, array, java, scala_map, scala_object, wrap
+from sparkxgb._jvm.requests import JarRows, ScoreRequest, StageRequest, StageResult
 
 
 class Jar3(Adapter):
     _booster_field = "nativeBooster"
 
-    def train(self, job: Job) -> Trained:
+    def train(self, rows: JarRows, stage: StageRequest) -> StageResult:
         """Calls the steps of the jar's `fit`, which itself drops or garbles many parameters."""
-        estimator = self._configured(job)
-        if job.validation is not None:
-            estimator.setEvalDataset(job.validation._jdf)
-        rows = job.rows._jdf
-        return self.train_on(
-            estimator.toRdd(rows, estimator.buildColumnIndices(rows.schema())), job
-        )
+        estimator, training = self._configured(rows, stage)
+        watches = estimator.toRdd(training, estimator.buildColumnIndices(training.schema()))
+        return self.train_on(watches, rows, stage)
 
-    def train_on(self, watches: Any, job: Job, config: Any = None) -> Trained:
+    def train_on(
+        self, watches: Any, rows: JarRows, stage: StageRequest, config: Any = None
+    ) -> StageResult:
         """Train on an RDD that holds each worker's matrices."""
-        spark, tracker = self.spark, job.tracker
+        spark, tracker = self.spark, (stage.tracker_timeout, stage.tracker_host, stage.tracker_port)
         nothing = java(spark, "scala.Option").empty()
         arguments = [
-            job.workers,
-            job.rounds,
-            java(spark, f"{PACKAGE}.TrackerConf")(tracker.timeout, tracker.host, tracker.port),
-            job.patience,
-            "cuda" if job.gpu else "cpu",
+            stage.workers,
+            stage.rounds,
+            java(spark, f"{PACKAGE}.TrackerConf")(*tracker),
+            stage.patience,
+            "cuda" if stage.gpu else "cpu",
             scheduler.is_local(spark),
             # Only this turns the GPU on: `device` among the parameters alone trains on the CPU.
-            job.gpu,
+            stage.gpu,
             nothing,
             nothing,
             scala_map(spark, {}) if config is None else config,
@@ -63,7 +43,7 @@ class Jar3(Adapter):
         runtime = java(spark, f"{PACKAGE}.RuntimeParams")(*arguments)
         trainer = scala_object(spark, f"{PACKAGE}.XGBoost")
         scheduler.tag_next_job(spark)
-        return self._trained(trainer.train(watches, runtime, scala_map(spark, job.params)), job)
+        return self._result(trainer.train(watches, runtime, scala_map(spark, stage.params)), rows)
 
     def has_gpu(self, ordinal: int) -> bool:
         """Whether this JVM can train on a GPU. The jar's own first CUDA call would abort it."""
@@ -82,19 +62,23 @@ class Jar3(Adapter):
             matrix.dispose()
         return True
 
-    def _configured(self, job: Job) -> Any:
-        estimator = self._estimator("Ranker" if "query" in job.rows.columns else "Regressor", job)
-        if job.feature_types:
-            estimator.setFeatureTypes(array(self.spark, job.feature_types, STRINGS))
-        return estimator
+    def _configured(self, rows: JarRows, stage: StageRequest) -> tuple[Any, Any]:
+        """The jar's estimator, and the JVM's frame of the training rows."""
+        kind = "Ranker" if rows.group else "Regressor"
+        estimator, (training, *validation) = self._estimator(kind, rows, stage)
+        if validation:
+            estimator.setEvalDataset(validation[0])
+        if stage.feature_types:
+            estimator.setFeatureTypes(array(self.spark, stage.feature_types, STRINGS))
+        return estimator, training
 
     def _scorer(self, booster: Any) -> Any:
         # With one class, the model leaves the margins as they are, however many there are.
         model = java(self.spark, f"{PACKAGE}.XGBoostClassificationModel")
         return model("sparkxgb", 1, booster, java(self.spark, "scala.Option").empty())
 
-    def model_columns(self, scores: tuple[Score, ...]) -> list[str]:
-        return [score.value for score in scores]
+    def model_columns(self, request: ScoreRequest) -> list[str]:
+        return request.names
 
 
 class Rapids(Jar3):
@@ -104,30 +88,34 @@ class Rapids(Jar3):
         anything = self.spark._jsparkSession.emptyDataFrame()
         return scala_object(self.spark, f"{PACKAGE}.PluginUtils").isPluginEnabled(anything)
 
-    def train(self, job: Job) -> Trained:
-        estimator = self._configured(job).setDevice("cuda")
-        estimator.setFeaturesCol(self._feature_columns(job.rows))
+    def train(self, rows: JarRows, stage: StageRequest) -> StageResult:
+        estimator, training = self._configured(rows, stage)
         # The plugin bins the rows itself, from the JVM estimator's settings.
-        estimator.setMaxBins(int(job.params.get("max_bin", 256)))
-        estimator.setNthread(int(job.params["nthread"]))
-        if job.validation is not None:
-            estimator.setEvalDataset(job.validation._jdf)
+        estimator.setDevice("cuda").setMaxBins(int(stage.params.get("max_bin", 256)))
+        estimator.setNthread(int(stage.params["nthread"]))
         plugin = scala_object(self.spark, f"{PACKAGE}.PluginUtils").getPlugin().get()
-        built = plugin.buildRddWatches(estimator, job.rows._jdf)
-        return self.train_on(built._1(), job, built._2())
+        built = plugin.buildRddWatches(estimator, training)
+        return self.train_on(built._1(), rows, stage, built._2())
 
-    def score(self, df: DataFrame, scoring: Scoring) -> DataFrame:
-        """Give the struct `row` and the scores, for a frame of `row` and the feature columns."""
+    def _select_features(self, estimator: Any, features: list[str]) -> list[str]:
+        names = [f"feature{at}" for at in range(len(features))]
+        estimator.setFeaturesCol(array(self.spark, names, STRINGS))
+        return [f"{sql} as {name}" for sql, name in zip(features, names)]
+
+    def score(
+        self, df: DataFrame, row: str, features: list[str], request: ScoreRequest
+    ) -> DataFrame:
+        """Give the struct column `row` and the scores. `features` has SQL for each one."""
+        scorer = self._scorer(self.jvm_booster(request.booster))
+        df = df.selectExpr(row, *self._select_features(scorer, features))
         # The plugin cannot move a vector or a binary to the GPU, so the row's bytes go as text.
         as_bytes = self._over_rdd(df._jdf.queryExecution().toRdd(), df, BinaryType(), [])
-        as_text = as_bytes.withColumn("row", functions.hex("row"))
-        scorer = self._scorer(scoring.booster).setFeaturesCol(self._feature_columns(df))
-        added = score_fields(self.model_columns(scoring.scores))
-        rows = self._scored_rdd(scorer, as_text._jdf, scoring)
+        as_text = as_bytes.withColumn(row, functions.hex(row))
+        added = score_fields(request.names)
+        rows = self._scored_rdd(scorer, as_text._jdf, request)
         scored = self._over_rdd(rows, df, StringType(), added)
-        scored = scored.withColumn("row", functions.unhex("row"))
-        rows = scored._jdf.queryExecution().toRdd()
-        scored = self._over_rdd(rows, df, df.schema["row"].dataType, added)
+        rows = scored.withColumn(row, functions.unhex(row))._jdf.queryExecution().toRdd()
+        scored = self._over_rdd(rows, df, df.schema[row].dataType, added)
         # Spark refuses to overwrite a table only if the plan reads it, which an RDD hides.
         nulls = [functions.lit(None).cast(PREDICTIONS).alias(field.name) for field in added]
         return df.limit(0).select("*", *nulls).union(scored)
@@ -136,9 +124,7 @@ class Rapids(Jar3):
         self, rows: Any, like: DataFrame, first: DataType, added: list[StructField]
     ) -> DataFrame:
         """Declare internal rows to be those of `like`, with another first type and more columns."""
-        schema = StructType([StructField("row", first, False), *like.schema.fields[1:], *added])
+        row, *others = like.schema.fields
+        schema = StructType([StructField(row.name, first, False), *others, *added])
         kind = frames.java_type(self.spark, schema)
         return wrap(like, self.spark._jsparkSession.internalCreateDataFrame(rows, kind, False))
-
-    def _feature_columns(self, df: DataFrame) -> Any:
-        return array(self.spark, [c for c in df.columns if c.startswith("feature")], STRINGS)

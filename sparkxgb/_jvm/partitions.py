@@ -1,7 +1,5 @@
 """Takes the functions out of an RDD, and runs them inside a query by Spark's public API."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache

@@ -1,14 +1,13 @@
 """What Spark's scheduler knows: slots, running jobs and why their tasks failed."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sparkxgb._jvm.gateway import items, java, spark_version
+from sparkxgb._jvm.gateway import items, java, scala_object, spark_version
 
 # More failed tasks than this in one stage only repeat the cause.
 _TASKS_READ = 64
@@ -21,6 +20,15 @@ def _context(spark: SparkSession) -> Any:
 
 def is_local(spark: SparkSession) -> bool:
     return _context(spark).isLocal()
+
+
+def settings(spark: SparkSession) -> dict[str, str]:
+    """In a few round trips, where pyspark's `getAll` makes three for each setting."""
+    mapper = java(spark, "com.fasterxml.jackson.databind.ObjectMapper")()
+    mapper.registerModule(
+        scala_object(spark, "com.fasterxml.jackson.module.scala.DefaultScalaModule")
+    )
+    return dict(json.loads(mapper.writeValueAsString(_context(spark).conf().getAll())))
 
 
 def slots(spark: SparkSession) -> int:
@@ -61,15 +69,15 @@ def address_of(spark: SparkSession, host: str) -> str:
     return java(spark, "java.net.InetAddress").getByName(host).getHostAddress()
 
 
-def job_properties(spark: SparkSession) -> Any:
-    """This thread's job group, pool and tags, which another thread may take on."""
+def as_this_thread(spark: SparkSession) -> AbstractContextManager[None]:
+    """In this context, another thread's jobs have this thread's job group, pool and tags."""
     properties = _context(spark).getLocalProperties().clone()
     if spark_version(spark) >= (4,):
         # Spark adds the tags of `addTag` to SQL's jobs alone, and keeps them for each thread.
         tags = items(spark._jsparkSession.managedJobTags().get().values().toList())
         if tags:
             properties.setProperty(_TAGS, ",".join(filter(None, [*tags, properties.get(_TAGS)])))
-    return properties
+    return _acting_with(spark, properties)
 
 
 def tag_next_job(spark: SparkSession) -> None:
@@ -79,7 +87,7 @@ def tag_next_job(spark: SparkSession) -> None:
 
 
 @contextmanager
-def acting_with(spark: SparkSession, properties: Any) -> Iterator[None]:
+def _acting_with(spark: SparkSession, properties: Any) -> Iterator[None]:
     context, session = _context(spark), spark._jsparkSession
     java(spark, session.getClass().getName()).setActiveSession(session)
     before = context.getLocalProperties()
@@ -91,32 +99,33 @@ def acting_with(spark: SparkSession, properties: Any) -> Iterator[None]:
         context.setLocalProperties(before)
 
 
-def stages_awaiting_rerun(spark: SparkSession) -> Any:
-    """A live JVM set, whose `nonEmpty` is one round trip."""
-    return _context(spark).dagScheduler().failedStages()
+def rerun_probe(spark: SparkSession) -> Callable[[], bool]:
+    """A test, of one round trip, for whether any failed stage waits to run again."""
+    return _context(spark).dagScheduler().failedStages().nonEmpty
 
 
-def jobs_named(spark: SparkSession, prefix: str) -> list[Any]:
-    """The running jobs whose description starts with `prefix`."""
-    context = _context(spark)
-    jobs = [context.statusStore().job(at) for at in context.statusTracker().getActiveJobIds()]
-    return [
-        j for j in jobs if j.description().isDefined() and j.description().get().startswith(prefix)
-    ]
+def jobs_named(spark: SparkSession, prefix: str) -> list[int]:
+    """The ids of the running jobs whose description starts with `prefix`."""
+    running = _context(spark).statusTracker().getActiveJobIds()
+    named = {job: _status(spark, job).description() for job in running}
+    return [job for job, n in named.items() if n.isDefined() and n.get().startswith(prefix)]
 
 
-def has_failed(job: Any) -> bool:
-    return job.numFailedStages() > 0 or job.numFailedTasks() > 0
+def has_failed(spark: SparkSession, job: int) -> bool:
+    status = _status(spark, job)
+    return status.numFailedStages() > 0 or status.numFailedTasks() > 0
 
 
-def cancel(spark: SparkSession, job: Any) -> None:
-    _context(spark).cancelJob(job.jobId())
+def cancel(spark: SparkSession, job: int) -> None:
+    _context(spark).cancelJob(job)
 
 
-def task_errors(spark: SparkSession, job: Any) -> list[str]:
+def task_errors(spark: SparkSession, job: int) -> list[str]:
     """Task errors from each stage's first attempt. Later ones only meet a dead tracker."""
-    store = _context(spark).statusStore()
-    tasks = [
-        t for stage in items(job.stageIds()) for t in items(store.taskList(stage, 0, _TASKS_READ))
-    ]
+    store, stages = _context(spark).statusStore(), items(_status(spark, job).stageIds())
+    tasks = [task for stage in stages for task in items(store.taskList(stage, 0, _TASKS_READ))]
     return [task.errorMessage().get() for task in tasks if task.errorMessage().isDefined()]
+
+
+def _status(spark: SparkSession, job: int) -> Any:
+    return _context(spark).statusStore().job(job)

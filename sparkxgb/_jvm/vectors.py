@@ -8,7 +8,7 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, SparkSession, functions
 from pyspark.sql.types import DataType, StructType
 
-from sparkxgb._jvm import catalyst
+from sparkxgb._jvm.catalyst import columns
 from sparkxgb._jvm.gateway import java, spark_version
 
 
@@ -22,7 +22,7 @@ def parts_of(spark: SparkSession, vector: str) -> Column:
 def vector_of(spark: SparkSession, values: str, sparse: tuple[str, str] | None = None) -> Column:
     """A vector from SQL. `sparse` gives its size, and its indices, which are null if dense."""
     values = f"cast({values} as array<double>)"
-    if not sparse and not catalyst.is_usable(spark) and spark_version(spark) >= (3, 1):
+    if not sparse and not columns.is_usable(spark) and spark_version(spark) >= (3, 1):
         return Column(_ml_functions(spark).array_to_vector(functions.expr(values)._jc))
     size, indices = sparse or ("null", "null")
     parts = (
@@ -32,14 +32,14 @@ def vector_of(spark: SparkSession, values: str, sparse: tuple[str, str] | None =
     return _converted(spark, parts, VectorUDT())
 
 
-def dense_values(spark: SparkSession, vector: str) -> Column:
+def dense_values(spark: SparkSession, vector: Column, element: str = "float64") -> Column:
     """By a UDF, which is slow and fails on null."""
-    return Column(_ml_functions(spark).vector_to_array(functions.expr(vector)._jc, "float64"))
+    return Column(_ml_functions(spark).vector_to_array(vector._jc, element))
 
 
 def _converted(spark: SparkSession, sql: str, kind: DataType) -> Column:
-    if catalyst.is_usable(spark):
-        return catalyst.relabelled(spark, sql, kind)
+    if columns.is_usable(spark):
+        return columns.relabelled(spark, sql, kind)
     # Of Spark's public functions, only those for JSON see a vector as its struct.
     text = functions.expr(f"to_json(named_struct('value', {sql}))")
     return functions.from_json(text, StructType().add("value", kind))["value"]

@@ -1,7 +1,5 @@
 """Getting an error from a driver in YARN cluster mode to whoever ran spark-submit."""
 
-from __future__ import annotations
-
 import functools
 import sys
 from typing import Any

@@ -4,8 +4,6 @@ The Scala jars before 2.1 save in this format, and XGBoost 3.1 stopped reading i
 the C structs LearnerModelParamLegacy, GBTreeModelParam, TreeParam, RegTree::Node and RTreeNodeStat.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
@@ -52,7 +50,7 @@ def decode(data: bytes) -> dict[str, Any]:
         "learner": {
             "attributes": attributes,
             "gradient_booster": {"name": name, "model": model},
-            "objective": json.loads(config) if config else _default_config(objective, classes),
+            "objective": json.loads(config) if config else {"name": objective},
             "learner_model_param": {
                 "base_score": repr(base_score),
                 "num_feature": features,
@@ -60,17 +58,6 @@ def decode(data: bytes) -> dict[str, Any]:
                 "num_target": targets,
             },
         },
-    }
-
-
-def _default_config(objective: str, classes: int) -> dict[str, Any]:
-    """Each objective reads one of these, and only to train further."""
-    return {
-        "name": objective,
-        "reg_loss_param": {"scale_pos_weight": "1"},
-        "softmax_multiclass_param": {"num_class": str(classes)},
-        "poisson_regression_param": {"max_delta_step": "0.7"},
-        "tweedie_regression_param": {"tweedie_variance_power": "1.5"},
     }
 
 

@@ -1,7 +1,5 @@
 """XGBoost's own record of category values. From 3.1 on, it recodes a data frame by it."""
 
-from __future__ import annotations
-
 from itertools import accumulate
 from typing import Any
 

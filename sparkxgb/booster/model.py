@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from sparkxgb.booster.objectives import OBJECTIVES, Objective
+from sparkxgb.booster.objectives import OBJECTIVES, Link, Objective
 
 Tree = dict[str, Any]
 # By feature, the value that each code stands for. None is a code not in use.
@@ -86,6 +86,19 @@ class Booster:
         return len(self.intercept)
 
     @property
+    def is_multi_class(self) -> bool:
+        return self.objective.link is Link.SOFTMAX
+
+    @property
+    def is_linear(self) -> bool:
+        return self.weights is not None
+
+    @property
+    def names(self) -> list[str]:
+        """Empty if the features have none."""
+        return self.display_names or self.feature_names
+
+    @property
     def sorts_outputs(self) -> bool:
         """From 3.4 on, XGBoost sorts a row's quantiles so that they never cross."""
         return self.objective_name == "reg:quantileerror" and self.version >= (3, 4)
@@ -101,14 +114,13 @@ class Booster:
         return all(map(math.isfinite, self.weights or leaves))
 
     def name(self, feature: int) -> str:
-        names = self.display_names or self.feature_names
-        return names[feature] if names else f"f{feature}"
+        return self.names[feature] if self.names else f"f{feature}"
 
     def cut(self, start: int, end: int) -> Booster:
         """The rounds from `start` up to `end`, as native XGBoost's iteration_range scores them."""
         if (start, end) == (0, self.rounds):
             return self
-        if self.weights is not None or not 0 <= start < end <= self.rounds:
+        if self.is_linear or not 0 <= start < end <= self.rounds:
             raise ValueError(
                 f"iteration_range must lie within the model's {self.rounds} rounds of trees; "
                 f"got ({start}, {end})."
@@ -123,7 +135,7 @@ class Booster:
         )
 
     def at_best_round(self) -> Booster:
-        if self.best_iteration is None or self.weights is not None:
+        if self.best_iteration is None or self.is_linear:
             return self
         return self.cut(0, min(self.best_iteration + 1, self.rounds))
 
@@ -149,7 +161,7 @@ class Booster:
     @cached_property
     def without_intercept(self) -> Booster:
         """A booster whose margins are the trees' alone: a base margin replaces the intercept."""
-        config = self.objective_config if self.objective.link == "softmax" else SQUARED_ERROR
+        config = self.objective_config if self.is_multi_class else SQUARED_ERROR
         return replace(self, objective_config=config, intercept=[0.0] * self.outputs)
 
     @cached_property
@@ -174,10 +186,10 @@ class Booster:
 
     def importances(self, kind: str) -> dict[int, Any]:
         """By feature, what native XGBoost's get_score gives."""
-        if kind not in IMPORTANCE_TYPES or (self.weights is not None and kind != "weight"):
+        if kind not in IMPORTANCE_TYPES or (self.is_linear and kind != "weight"):
             allowed = "'weight' for gblinear" if self.weights else f"one of {IMPORTANCE_TYPES}"
             raise ValueError(f"importance_type must be {allowed}; got {kind!r}.")
-        if self.weights is not None:
+        if self.weights:
             k = self.outputs
             rows = [self.weights[f * k : (f + 1) * k] for f in range(self.num_features)]
             return {f: row if k > 1 else row[0] for f, row in enumerate(rows)}

@@ -1,7 +1,5 @@
 """Passes boosters to and from the optional xgboost package."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sparkxgb.booster.model import Booster

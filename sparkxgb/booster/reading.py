@@ -15,20 +15,14 @@ from sparkxgb.booster.soundness import MAX_OUTPUTS, check, require
 
 _NO_CATEGORIES = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
 _ROOT_PARENT = 2**31 - 1
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 def read(data: bytes, source: str = "The booster", trusted: bool = False) -> Booster:
     """`trusted` skips the checks, for what the jar has just trained."""
     try:
         return _booster(_decode(data), trusted)
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except _DAMAGE as error:
         raise ValueError(
             f"{source} is not a whole XGBoost model ({type(error).__name__}: {error}). "
             "Copy or save it again."
@@ -131,12 +125,8 @@ def _forest(model: dict[str, Any], dart_weights: list[float] | None, outputs: in
         # XGBoost before 1.6 wrote these as booleans.
         if tree["default_left"][0] is True or tree["default_left"][0] is False:
             tree["default_left"] = [int(left) for left in tree["default_left"]]
-    return {
-        "trees": trees,
-        "tree_outputs": tree_outputs,
-        "round_starts": starts,
-        "rounds": len(starts) - 1,
-    }
+    rounds = len(starts) - 1
+    return {"trees": trees, "tree_outputs": tree_outputs, "round_starts": starts, "rounds": rounds}
 
 
 def _one_output(tree: Tree, output: int, outputs: int) -> Tree:
@@ -144,14 +134,9 @@ def _one_output(tree: Tree, output: int, outputs: int) -> Tree:
     left, right = tree["left_children"], tree["right_children"]
     weights = tree["base_weights"][output::outputs]
     leaves = tree.get("leaf_weights")
-    values = [
-        threshold
-        if left[n] != -1
-        else leaves[right[n] * outputs + output]
-        if leaves
-        else weights[n]
-        for n, threshold in enumerate(tree["split_conditions"])
-    ]
+    values = list(tree["split_conditions"])
+    for node in (node for node, child in enumerate(left) if child == -1):
+        values[node] = leaves[right[node] * outputs + output] if leaves else weights[node]
     ones = [1.0] * len(left)
     return {
         "sum_hessian": ones,

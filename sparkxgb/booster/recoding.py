@@ -1,9 +1,6 @@
 """Changes the codes of a booster's categories, and its trees to match."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import Any
 
 from sparkxgb.booster.model import Booster, Categories, Tree, code_equal_to
 
@@ -39,11 +36,7 @@ def trained_with(booster: Booster, missing: float) -> Booster:
 
 def _recoded_tree(tree: Tree, moves: dict[int, dict[int, int]], unseen: Categories) -> Tree:
     """A split lists the codes that go right."""
-    found: dict[str, list[Any]] = {
-        "categories": [],
-        "categories_segments": [],
-        "categories_sizes": [],
-    }
+    found: dict[str, list] = {"categories": [], "categories_segments": [], "categories_sizes": []}
     spans = zip(tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"])
     for node, start, size in spans:
         feature, codes = tree["split_indices"][node], tree["categories"][start : start + size]

@@ -1,7 +1,5 @@
 """Checks a booster from outside. XGBoost follows its indices blindly, and would crash the JVM."""
 
-from __future__ import annotations
-
 import math
 from itertools import chain
 from typing import Any
@@ -35,7 +33,7 @@ def check(booster: Booster) -> None:
     margins = [booster.objective.margin(value) for value in booster.intercept]
     require(all(margin < math.inf for margin in margins), "base_score is not a finite number")
     require(booster.best_iteration is None or booster.best_iteration >= 0, "a negative best round")
-    if booster.weights is not None:
+    if booster.is_linear:
         require(np.array(booster.weights, float).shape == ((width + 1) * outputs,), "bad weights")
         return
     starts, count = booster.round_starts, len(booster.trees)

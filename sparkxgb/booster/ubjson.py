@@ -3,8 +3,6 @@
 The package runs from a zip with numpy alone, so it cannot depend on a UBJSON library.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

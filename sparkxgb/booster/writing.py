@@ -1,7 +1,5 @@
 """Writes a Booster as a file that a given XGBoost version scores correctly."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,17 +9,12 @@ from urllib.parse import quote
 from sparkxgb.booster import ubjson
 from sparkxgb.booster.encoder import encoder_of
 from sparkxgb.booster.model import SQUARED_ERROR, Booster
+from sparkxgb.booster.objectives import Link
 from sparkxgb.versions import dotted
 
 # What is written for this version scores the same in every later one.
 PORTABLE = (1, 7)
-# Each version reads its objective's settings from one of these and ignores the others. Only
-# further training uses them.
-_SETTINGS = {
-    "rank:": {"lambda_rank_param": {"fix_list_weight": "0", "num_pairsample": "1"}},
-    "reg:gamma": {"reg_loss_param": {"scale_pos_weight": "1"}},
-    "reg:squaredlogerror": {"reg_loss_param": {"scale_pos_weight": "1"}},
-}
+_WEIGHS_POSITIVES = ("reg:squared", "reg:logistic", "reg:gamma", "binary:logi")
 # The UBJSON marker that XGBoost expects for the numbers of each array.
 _ELEMENT_TYPES = {
     **dict.fromkeys(["split_conditions", "base_weights", "loss_changes", "sum_hessian"], "d"),
@@ -38,6 +31,11 @@ def write(booster: Booster, version: tuple[int, ...] = PORTABLE) -> bytes:
     if booster.categories:
         document["learner"]["gradient_booster"]["model"]["cats"] = encoder_of(booster)
     return json.dumps(document, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def write_saved(booster: Booster, takes_base_margin: bool) -> bytes:
+    """The portable form moves intercepts into trees, where a base margin cannot replace them."""
+    return write(booster, max(booster.version, PORTABLE) if takes_base_margin else PORTABLE)
 
 
 def write_binary(booster: Booster, version: tuple[int, ...]) -> Iterator[bytes]:
@@ -75,11 +73,7 @@ def _document(booster: Booster, version: tuple[int, ...]) -> dict[str, Any]:
     if any(ours.values()):
         # XGBoost's JSON parser mangles escapes, so users' text goes in percent-encoded.
         attributes["sparkxgb"] = quote(json.dumps(ours), safe=" ,:[]{}")
-    objective = booster.objective_config
-    for prefix, settings in _SETTINGS.items():
-        if booster.objective_name.startswith(prefix):
-            objective = {**settings, **objective}
-    classes = booster.objective.link == "softmax"
+    classes = booster.is_multi_class
     learner = {
         "attributes": attributes,
         "feature_names": booster.feature_names,
@@ -92,16 +86,31 @@ def _document(booster: Booster, version: tuple[int, ...]) -> dict[str, Any]:
             "num_feature": str(booster.num_features),
             "num_target": str(1 if classes else booster.outputs),
         },
-        "objective": objective,
+        "objective": _objective(booster),
     }
     return {"learner": learner, "version": list(booster.version)}
+
+
+def _objective(booster: Booster) -> dict[str, Any]:
+    """With the settings that a later or earlier version would miss. Only training uses them."""
+    config = dict(booster.objective_config)
+    for users, key, values in [
+        (("rank:",), "lambda_rank_param", {"fix_list_weight": "0", "num_pairsample": "1"}),
+        (_WEIGHS_POSITIVES, "reg_loss_param", {"scale_pos_weight": "1"}),
+        (("multi:",), "softmax_multiclass_param", {"num_class": str(booster.outputs)}),
+        (("count:",), "poisson_regression_param", {"max_delta_step": "0.7"}),
+        (("reg:tweedie",), "tweedie_regression_param", {"tweedie_variance_power": "1.5"}),
+    ]:
+        if booster.objective_name.startswith(users) and key not in config:
+            config = {key: values, **config}
+    return config
 
 
 def openable(booster: Booster, version: tuple[int, ...], reader: str) -> Booster:
     """The booster with an objective that `version` knows, where one gives the same scores."""
     if version >= booster.objective.since:
         return booster
-    if booster.objective.link == "identity":
+    if booster.objective.link is Link.IDENTITY:
         return replace(booster, objective_config=SQUARED_ERROR)
     raise ValueError(
         f"A {booster.objective_name} model needs XGBoost {dotted(booster.objective.since)} or "
@@ -115,7 +124,7 @@ def _base_score(value: float) -> str:
 
 
 def _gradient_booster(booster: Booster) -> dict[str, Any]:
-    if booster.weights is not None:
+    if booster.is_linear:
         linear = {"boosted_rounds": booster.rounds, "weights": booster.weights}
         return {"name": "gblinear", "model": linear}
     shape = {"num_feature": str(booster.num_features), "size_leaf_vector": "1"}

@@ -1,7 +1,5 @@
 """This package as a zip or a wheel, made from wherever it is installed, and its jars."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import shutil

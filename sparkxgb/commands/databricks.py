@@ -6,32 +6,24 @@ import json
 import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 from sparkxgb.commands.archives import copy_jars, write_wheel
-from sparkxgb.resolver.cache import fetch
+from sparkxgb.resolver.cache import fetch_for
 from sparkxgb.resolver.databricks import parse_runtime
-from sparkxgb.resolver.table import choose, requested_version
+from sparkxgb.resolver.table import requested_version
 
 
 def databricks(
-    runtime: str,
-    *,
-    out: Path,
-    remote: str | None,
-    cluster_id: str | None,
-    gpu: bool,
-    xgboost: str | None,
-    mirror: str | None,
-    offline: bool | None,
+    runtime: str, *, out: Path, remote: str | None, cluster_id: str | None, **jar_options: Any
 ) -> int:
     """Write the libraries that a Databricks runtime needs, and print their JSON."""
     target = parse_runtime(runtime)
-    xgboost = requested_version(xgboost)
+    xgboost = requested_version(jar_options["xgboost"])
     if target.preinstalled is None:
         # A file, because a Maven library has no checksum and brings needless dependencies.
-        release = choose(target.spark, gpu=gpu, xgboost=xgboost)
-        jars = copy_jars(fetch(release, mirror=mirror, offline=offline), out)
-    elif gpu or xgboost not in (None, target.preinstalled):
+        jars = copy_jars(fetch_for(target.spark, **jar_options), out)
+    elif jar_options["gpu"] or xgboost not in (None, target.preinstalled):
         raise ValueError(
             f"Runtime {runtime} preinstalls XGBoost {target.preinstalled}, which wins over any "
             "jar added later. For another jar, choose a runtime without ML."

@@ -1,13 +1,11 @@
 """Packs the input columns that a transform returns into one struct, which passes the scorer."""
 
-from __future__ import annotations
-
 from pyspark.sql.types import DataType, StructField, StructType
 
-from sparkxgb._jvm.gateway import session_of
+from sparkxgb.data.rows import CARRY
 from sparkxgb.data.table import Column, Table
 
-NAME = "carry"
+_COLUMNS = "columns"
 _FEW_FIELDS = 50
 # Where spark.sql.codegen.maxFields is higher still, padding would cost more than it saves.
 _MOST_PADDING = 1_000
@@ -22,9 +20,9 @@ def packed(table: Table, kept: list[int], features: list[Column]) -> str:
     fields, so a null with enough of them is added.
     """
     types = {f"_{at}": table.fields[at].dataType for at in kept}
-    fields = [f"struct({', '.join(types) or 0}) as columns"]
+    fields = [f"struct({', '.join(types) or 0}) as {_COLUMNS}"]
     used = types | {column.sql: column.type for column in features}
-    most = int(str(session_of(table.df).conf.get("spark.sql.codegen.maxFields")))
+    most = int(str(table.spark.conf.get("spark.sql.codegen.maxFields")))
     lacking = most + 1 - sum(map(_field_count, types.values()))
     if sum(map(_field_count, used.values())) > _FEW_FIELDS and 0 < lacking <= _MOST_PADDING:
         padding = ", ".join(f"_{at}: int" for at in range(lacking))
@@ -34,7 +32,7 @@ def packed(table: Table, kept: list[int], features: list[Column]) -> str:
 
 def unpacked(struct: str, kept: list[int]) -> list[str]:
     """What selects the columns again."""
-    return [f"{struct}.columns.*"] if kept else []
+    return [f"{struct}.{_COLUMNS}.*"] if kept else []
 
 
 def flattened(row: StructField) -> tuple[list[str], str]:
@@ -42,7 +40,7 @@ def flattened(row: StructField) -> tuple[list[str], str]:
     values: list[str] = []
 
     def rebuilt(path: str, field: StructField) -> str:
-        if field.name in (row.name, NAME, "columns") and isinstance(field.dataType, StructType):
+        if field.name in (row.name, CARRY, _COLUMNS) and isinstance(field.dataType, StructType):
             members = (f"{rebuilt(f'{path}.{f.name}', f)} as {f.name}" for f in field.dataType)
             return f"struct({', '.join(members)})"
         values.append(f"{path} as value{len(values)}")

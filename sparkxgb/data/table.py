@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column as Expression
+from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import BooleanType, DataType, NullType, NumericType, StructField, StructType
 
 from sparkxgb._jvm import frames
 from sparkxgb._jvm.gateway import session_of
+from sparkxgb.conf import is_on
+from sparkxgb.spelling import did_you_mean
 
 NAN = "double('NaN')"
 NUMBERS = (NumericType, BooleanType, NullType)
@@ -32,11 +35,13 @@ def not_finite(sql: str) -> str:
 
 @dataclass(frozen=True)
 class Column:
-    # Its name in Table.df, and its name to the user.
+    # Its name in the table's frame, and its name to the user.
     sql: str
     name: str
     param: str
     field: StructField
+    # How Table.frame_with computes it, if it is not one of the user's own columns.
+    derived: Expression | None = None
 
     @property
     def type(self) -> DataType:
@@ -73,42 +78,42 @@ class Table:
 
     def __init__(self, source: DataFrame) -> None:
         self.fields = list(source.schema.fields)
-        self.df = frames.numbered(source)
-        exact = session_of(source).conf.get("spark.sql.caseSensitive")
-        self.fold = str if str(exact).lower() == "true" else str.lower
+        self.spark, self._df = session_of(source), frames.numbered(source)
+        self.fold = str if is_on(self.spark.conf, "spark.sql.caseSensitive") else str.lower
+
+    def frame_with(self, columns: Iterable[Column]) -> DataFrame:
+        derived = {c.sql: c.derived.alias(c.sql) for c in columns if c.derived is not None}
+        return self._df.select("*", *derived.values()) if derived else self._df
 
     def has(self, name: str) -> bool:
-        return bool(self._fields_at(name))
+        return bool(self._paths(name))
 
     def find(self, name: str, param: str) -> Column:
         """A column by its name, with or without backticks, or a struct's field by its path."""
-        found = self._matches(self.fields, name)
+        found = self._paths(name)
         if len(found) > 1:
             raise ValueError(f"{param} {name!r} matches {len(found)} columns. Rename or drop one.")
-        if found:
-            return Column(f"_{found[0]}", self.fields[found[0]].name, param, self.fields[found[0]])
-        parent, _, child = name.rpartition(".")
-        if self.has(name):
-            outer = self.find(parent, param)
-            members = outer.type.fields if isinstance(outer.type, StructType) else []
-            for at in self._matches(members, child):
-                sql = f"_member{len(self.df.columns)}"
-                self.df = self.df.withColumn(sql, self.df[outer.sql].getField(members[at].name))
-                return Column(sql, name, param, members[at])
-        close = difflib.get_close_matches(name, [field.name for field in self.fields], n=1)
-        advice = f"Did you mean {close[0]!r}?" if close else f"Add it, or set {param}."
-        raise ValueError(f"{param} {name!r} is not a column of the data. {advice}")
+        if not found:
+            advice = did_you_mean(name, (f.name for f in self.fields), f"Add it, or set {param}.")
+            raise ValueError(f"{param} {name!r} is not a column of the data. {advice}")
+        positions, fields = zip(*found[0])
+        sql = "".join(f"_{at}" for at in positions)
+        if len(fields) == 1:
+            return Column(sql, fields[0].name, param, fields[0])
+        top = functions.col(f"_{positions[0]}")
+        member = reduce(lambda struct, field: struct.getField(field.name), fields[1:], top)
+        return Column(sql, name, param, fields[-1], member)
 
-    def _fields_at(self, name: str) -> list[StructField]:
-        """The columns of that name, or else the struct fields at that path."""
-        found = [self.fields[at] for at in self._matches(self.fields, name)]
+    def _paths(self, name: str) -> list[list[tuple[int, StructField]]]:
+        """The way to each column of that name, or else to each struct field at that path."""
+        found = [[(at, self.fields[at])] for at in self._matches(self.fields, name)]
         parent, _, child = name.rpartition(".")
         if found or not parent:
             return found
-        structs = [
-            f.dataType for f in self._fields_at(parent) if isinstance(f.dataType, StructType)
-        ]
-        return [struct[at] for struct in structs for at in self._matches(struct.fields, child)]
+        for path in self._paths(parent):
+            if isinstance(kind := path[-1][1].dataType, StructType):
+                found += [[*path, (at, kind[at])] for at in self._matches(kind.fields, child)]
+        return found
 
     def _matches(self, fields: list[StructField], name: str) -> list[int]:
         exact = [at for at, field in enumerate(fields) if field.name == name]

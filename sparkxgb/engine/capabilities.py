@@ -1,63 +1,73 @@
-"""What a jar and a Spark can do, by their versions."""
+"""What a jar and a Spark can do, by their versions. Nothing here needs a JVM."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from dataclasses import dataclass
-
-from sparkxgb._jvm import catalyst
-from sparkxgb._jvm.adapter import Adapter
-from sparkxgb._jvm.gateway import spark_version
-from sparkxgb._jvm.jar3 import Rapids
+from sparkxgb.versions import dotted, parse_version
 
 
-@dataclass(frozen=True)
+class Feature(NamedTuple):
+    """Something that only later jars have, by the first of them and its name in a refusal."""
+
+    since: tuple[int, ...]
+    name: str
+
+
+SCORING_CATEGORIES = Feature((2, 1), "A model with categorical features")
+TRAINING_CATEGORIES = Feature((3, 0), "A categorical feature")
+GPU = Feature((3, 0), "Training on a GPU")
+SEVERAL_MARGINS = Feature((3, 0), "Multi-class base_margin_col, xgb_model or checkpoint_path")
+SEVERAL_INTERCEPTS = Feature((3, 1), "A list in base_score")
+CPU_GRADIENT_SAMPLING = Feature((3, 2), "sampling_method='gradient_based' on the CPU")
+FULL_VECTOR_LEAVES = Feature((3, 4), "multi_output_tree with quantiles, constraints or dropout")
+
+
+def ignores_absent_entries(jar: tuple[int, ...]) -> bool:
+    """Whether the jar that saved a model needed no allowNonZeroForMissing."""
+    return jar < (1,)
+
+
+def saves_grids_as_json(pyspark: str) -> bool:
+    return parse_version(pyspark) >= (4, 1)
+
+
 class Capabilities:
-    jar: tuple[int, ...]
-    spark: tuple[int, ...]
-    # Whether Spark's internal expressions may be used, and whether the RAPIDS plugin is on.
-    catalyst: bool = True
-    rapids: bool = False
+    def __init__(self, jar: tuple[int, ...], spark: tuple[int, ...], rapids: bool = False) -> None:
+        """`rapids` says whether the RAPIDS plugin is on."""
+        self.jar, self.rapids = jar, rapids
+        # Jar 3.0 rewrote the Spark classes. They load arrays, and a task sets its own threads.
+        self.has_new_api = jar >= (3,)
+        # XGBoost refuses some labels in ranking.
+        self.checks_relevance = jar >= (2,)
+        self.drops_out_in_gbtree = jar >= (3, 3)
+        self.sorts_quantiles = jar >= (3, 4)
+        # `Booster.predict` is synchronized, so tasks that share a booster take turns.
+        self.locks_booster = jar < (3, 2)
+        self.predicts_in_place = jar >= (2, 1)
+        # Otherwise only NaN is missing in a DMatrix that is built from rows.
+        self.matrix_takes_missing = jar >= (3,)
+        # From 3.0 on, the jar's model reads a sparse vector's values at the wrong indices.
+        self.model_scores_sparse_rows = jar < (3,)
+        # For leaves and contributions, a 3.x model calls a function that came with Spark 3.1.
+        self.model_explains = jar < (3,) or spark >= (3, 1)
+        # Where the jar's model ignores inferBatchSize, the size that it takes instead.
+        self.model_batch_rows = 32_768 if (3,) <= jar < (3, 2) else None
+        self.has_raise_error = spark >= (3, 1)
+        # The jar may ask for a whole GPU for the training stage alone.
+        self.schedules_gpu_stage = spark >= (3, 4)
+        self.reads_overhead_factor = spark >= (3, 3)
+        self.reads_least_overhead = spark >= (4,)
 
-    @staticmethod
-    def of(adapter: Adapter) -> Capabilities:
-        spark = adapter.spark
-        return Capabilities(
-            adapter.version,
-            spark_version(spark),
-            catalyst.is_usable(spark),
-            isinstance(adapter, Rapids),
-        )
+    def require(self, feature: Feature) -> None:
+        if self.jar < feature.since:
+            raise ValueError(
+                f"{feature.name} needs xgboost4j-spark {dotted(feature.since)} or later, and this "
+                f"session has {dotted(self.jar)}. Use sparkxgb.configure() or --jars for a newer "
+                "one; a preinstalled jar always wins, so on Databricks pick a runtime with none."
+            )
 
-    @property
-    def locks_booster(self) -> bool:
-        """`Booster.predict` is synchronized, so tasks that share a booster take turns."""
-        return self.jar < (3, 2)
+    def least_groups(self, workers: int) -> int:
+        """How many queries each partition must hold for every worker to get one.
 
-    @property
-    def predicts_in_place(self) -> bool:
-        return self.jar >= (2, 1)
-
-    @property
-    def matrix_takes_missing(self) -> bool:
-        """Otherwise only NaN is missing in a DMatrix that is built from rows."""
-        return self.jar >= (3,)
-
-    @property
-    def model_scores_sparse_rows(self) -> bool:
-        """From 3.0 on, the jar's model reads a sparse vector's values at the wrong indices."""
-        return self.jar < (3,)
-
-    @property
-    def model_explains(self) -> bool:
-        """For leaves and contributions, a 3.x model calls a function that came with Spark 3.1."""
-        return self.jar < (3,) or self.spark >= (3, 1)
-
-    @property
-    def model_batch_rows(self) -> int | None:
-        """Where the jar's model ignores inferBatchSize, the size that it takes instead."""
-        return 32_768 if (3,) <= self.jar < (3, 2) else None
-
-    @property
-    def raises_errors(self) -> bool:
-        """Whether SQL has raise_error."""
-        return self.spark >= (3, 1)
+        Old jars deal each partition's queries out again in turn, less its first and its last.
+        """
+        return 1 if self.has_new_api else workers + 2

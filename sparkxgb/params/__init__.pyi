@@ -2,7 +2,6 @@
 # ruff: noqa: E501
 # fmt: off
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any, TypedDict
 
 from pyspark.ml.param import Param, Params
@@ -266,7 +265,6 @@ class XGBoostParams(Params):
     def __init_subclass__(cls, documented: bool = False) -> None: ...
     def setParams(self, **params: Unpack[_Keywords]) -> Self: ...
     def set_params(self, **params: Unpack[_Keywords]) -> Self: ...
-    def _settings(self) -> SimpleNamespace: ...
     featuresCol: Param[str | Sequence[str]]
     features_col: Param[str | Sequence[str]]
     featuresCols: Param[str | Sequence[str]]

@@ -1,12 +1,8 @@
 """Joins the declarations into the Params classes of the estimators and models."""
 
-from __future__ import annotations
-
-import difflib
 import inspect
 import textwrap
 from functools import cache
-from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from pyspark.ml.param import Param, Params, shared
@@ -14,6 +10,7 @@ from pyspark.ml.param import Param, Params, shared
 from sparkxgb.params import native, spark
 from sparkxgb.params.option import Keyword, Option, Refused
 from sparkxgb.params.peers import PeerKeywords
+from sparkxgb.spelling import did_you_mean
 
 
 @cache
@@ -29,7 +26,18 @@ def options(cls: type) -> list[Option]:
 
 def native_options() -> list[Option]:
     """Those that go to XGBoost as they are."""
-    return [o for o in options(XGBoostParams) if issubclass(o.group, native.NativeParams)]
+    return [o for o in options(XGBoostParams) if issubclass(o.group, native.NativeGroup)]
+
+
+def defaults_in_training(objective: str, booster: str) -> dict[str, Any]:
+    """The value that each of XGBoost's parameters has in a fit that does not set it."""
+    chosen = {"objective": objective, "booster": booster}
+    declared = {
+        option.name: option.native_default
+        for option in native_options()
+        if all(chosen[key] in values for key, values in option.needs.items())
+    }
+    return {**declared, **native.OWN_DEFAULTS[booster], **native.OWN_DEFAULTS.get(objective, {})}
 
 
 class XGBoostParams(  # type: ignore[misc]
@@ -118,14 +126,9 @@ class XGBoostParams(  # type: ignore[misc]
         # pyspark saves a validator through the JVM if all its stages have this attribute.
         raise AttributeError("_to_java")
 
-    def _settings(self) -> SimpleNamespace:
-        """Every parameter's value by name, fixed at this moment."""
-        return SimpleNamespace(**{p.name: value for p, value in self.extractParamMap().items()})
-
     def _refuse_unknown(self, name: str) -> NoReturn:
         names = [n for n, k in keywords(type(self)).items() if not isinstance(k, Refused)]
-        close = difflib.get_close_matches(name, names, n=1)
-        advice = f"Did you mean {close[0]!r}?" if close else "help() lists them all."
+        advice = did_you_mean(name, names, "help() lists them all.")
         raise ValueError(f"{type(self).__name__} has no parameter {name!r}. {advice}")
 
 

@@ -40,8 +40,9 @@ def number(low: float = -math.inf, high: float = math.inf, *, above: bool = Fals
         _holds(not isinstance(value, bool) and math.isfinite(value))
         return float(value)
 
-    bounds = [f"{'>' if above else '>='} {low:g}"] * (low > -math.inf)
-    bounds += [f"<= {high:g}"] * (high < math.inf)
+    bounds = [f"{'>' if above else '>='} {low:g}"] if low > -math.inf else []
+    if high < math.inf:
+        bounds.append(f"<= {high:g}")
     return Kind(f"a number {' and '.join(bounds)}".strip(), "float", convert)
 
 

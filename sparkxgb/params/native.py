@@ -1,8 +1,7 @@
 """The parameters that go to XGBoost as they are. One that is unset is not sent."""
 
-from __future__ import annotations
-
 from functools import partial
+from typing import Any
 
 from sparkxgb.booster.objectives import OBJECTIVES, RENAMED
 from sparkxgb.booster.soundness import MAX_OUTPUTS
@@ -18,13 +17,19 @@ _rank = partial(
     Option, needs={"objective": ("rank:ndcg", "rank:pairwise", "rank:map")}, since=(2, 0)
 )
 _ONE_OUTPUT = tuple(name for name in OBJECTIVES if not name.startswith(("multi:", "rank:")))
+# By objective or booster, where a default is not the declared one.
+OWN_DEFAULTS: dict[str, dict[str, Any]] = {
+    "gbtree": {"tree_method": "hist"},
+    "gblinear": {"learning_rate": 0.5, "reg_lambda": 0.0, "updater": "shotgun"},
+    "count:poisson": {"max_delta_step": 0.7},
+}
 
 
-class NativeParams:
+class NativeGroup:
     """Marks a group whose parameters are XGBoost's own."""
 
 
-class TaskParams(NativeParams):
+class TaskParams(NativeGroup):
     """Learning task"""
 
     objective = Option(
@@ -72,7 +77,7 @@ class TaskParams(NativeParams):
     validate_parameters = Option(FLAG, "Have XGBoost warn, on the workers, of unused parameters.")
 
 
-class TreeParams(NativeParams):
+class TreeParams(NativeGroup):
     """Trees"""
 
     max_depth = _tree(integer(0), "Deepest a tree may grow; 0 is no limit.", native_default=6)
@@ -110,7 +115,7 @@ class TreeParams(NativeParams):
     )
 
 
-class GrowthParams(NativeParams):
+class GrowthParams(NativeGroup):
     """Tree construction"""
 
     tree_method = _tree(
@@ -141,7 +146,7 @@ class GrowthParams(NativeParams):
     refresh_leaf = _tree(FLAG, "Let the `refresh` updater change leaves too.", native_default=True)
 
 
-class DartParams(NativeParams):
+class DartParams(NativeGroup):
     """Dart"""
 
     rate_drop = _dart(FRACTION, "Share of the trees dropped in each round.", native_default=0.0)
@@ -155,7 +160,7 @@ class DartParams(NativeParams):
     )
 
 
-class LinearParams(NativeParams):
+class LinearParams(NativeGroup):
     """Linear booster"""
 
     feature_selector = _linear(
@@ -168,7 +173,7 @@ class LinearParams(NativeParams):
     )
 
 
-class ObjectiveParams(NativeParams):
+class ObjectiveParams(NativeGroup):
     """Single objectives"""
 
     quantile_alpha = Option(

@@ -62,7 +62,7 @@ class Option(Keyword, Param):
         native_default: Any = None,
         also: tuple[str, ...] = (),
         needs: Mapping[str, tuple[str, ...]] | None = None,
-        since: tuple[int, ...] = (1, 7),
+        since: tuple[int, ...] = (),
     ) -> None:
         """`needs` lists the objectives or boosters that read it; `since` is the first jar to."""
         Param.__init__(self, Params._dummy(), "", doc, self._convert)

@@ -1,7 +1,5 @@
 """Keywords of xgboost.spark, sllynn's sparkxgb and sparkdl.xgboost that are not Params here."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sparkxgb.params.option import Refused, Translated

@@ -1,7 +1,5 @@
 """The parameters that this package acts on: columns, the run and the outputs."""
 
-from __future__ import annotations
-
 import math
 
 from sparkxgb.booster.model import IMPORTANCE_TYPES

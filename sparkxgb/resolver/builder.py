@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import math
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,8 +13,9 @@ from urllib.request import url2pathname
 from pyspark.sql import SparkSession
 
 from sparkxgb._jvm import classpath
+from sparkxgb.conf import task_threads
 from sparkxgb.resolver import databricks, driver, installation
-from sparkxgb.resolver.cache import fetch
+from sparkxgb.resolver.cache import fetch_for
 from sparkxgb.resolver.identify import check_request, identify
 from sparkxgb.resolver.table import Spark, check_spark, choose, requested_version
 
@@ -40,7 +40,7 @@ def configure(
 
     A jar that Spark has already, from --jars or preinstalled, is checked and nothing is fetched.
 
-    >>> spark = configure(SparkSession.builder.master("local[2]")).getOrCreate()  # doctest: +SKIP
+    >>> spark = configure(SparkSession.builder).getOrCreate()
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ def configure(
 
     # A booster that an executor deserialises would otherwise score with every core.
     if _THREADS not in settings:
-        builder.config(_THREADS, math.ceil(float(settings.get("spark.task.cpus", 1))))
+        builder.config(_THREADS, task_threads(settings))
 
     listed = (options if started else settings).get("spark.jars", "").split(",")
     named, chosen = _local_jars(listed), _given_jars(jars, spark)
@@ -89,7 +89,8 @@ def configure(
     xgboost = requested_version(xgboost)
     jar = identify(present + named + chosen, spark)
     if jar is None:
-        chosen = fetch_for(spark, gpu=gpu, xgboost=xgboost, mirror=mirror, offline=offline)
+        databricks.refuse_download(spark)
+        chosen = fetch_for(spark, gpu, xgboost, mirror=os.fspath(mirror or ""), offline=offline)
     else:
         check_request(jar, spark, gpu=gpu, xgboost=xgboost)
     if chosen:
@@ -100,21 +101,6 @@ def configure(
             merged = [*options.get("spark.jars", "").split(","), *map(str, chosen)]
             builder.config("spark.jars", ",".join(dict.fromkeys(filter(None, merged))))
     return builder
-
-
-def fetch_for(
-    spark: Spark,
-    *,
-    gpu: bool,
-    xgboost: str | None,
-    mirror: AnyPath | None = None,
-    offline: bool | None = None,
-) -> list[Path]:
-    """The jars to add to a Spark that has none."""
-    if spark.databricks:
-        raise databricks.no_jar_error(spark)
-    release = choose(spark, gpu=gpu, xgboost=xgboost)
-    return fetch(release, mirror=os.fspath(mirror) if mirror else None, offline=offline)
 
 
 def _given_jars(jars: AnyPath | Iterable[AnyPath] | None, spark: Spark) -> list[Path]:

@@ -8,11 +8,12 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from sparkxgb._jvm import classpath
 from sparkxgb.resolver import installation
-from sparkxgb.resolver.table import GROUP, Release
+from sparkxgb.resolver.table import GROUP, Release, Spark, choose, requested_version
 
 _log = logging.getLogger(__name__)
 
@@ -49,6 +50,11 @@ def fetch(
             _download(release, artifact, path, mirror or os.getenv("SPARKXGB_MIRROR"))
         paths.append(path)
     return paths
+
+
+def fetch_for(spark: Spark, gpu: bool, xgboost: str | None = None, **source: Any) -> list[Path]:
+    """The jars that fit a Spark. `source` has the options of `fetch`."""
+    return fetch(choose(spark, gpu=gpu, xgboost=requested_version(xgboost)), **source)
 
 
 def _download(release: Release, artifact: str, target: Path, mirror: str | None) -> None:

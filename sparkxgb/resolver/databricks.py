@@ -69,9 +69,11 @@ def no_jvm_error() -> RuntimeError:
     )
 
 
-def no_jar_error(spark: Spark) -> RuntimeError:
+def refuse_download(spark: Spark) -> None:
+    if not spark.databricks:
+        return
     runtime = f"{os.environ['DATABRICKS_RUNTIME_VERSION']}.x-scala{spark.scala}"
-    return RuntimeError(
+    raise RuntimeError(
         f"This Databricks cluster, with {spark}, has no XGBoost jar, and it takes jars as cluster "
         f"libraries. Install those that `sparkxgb databricks {runtime}` lists (add --gpu for the "
         "GPU jar), then restart the cluster."

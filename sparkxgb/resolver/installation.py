@@ -1,7 +1,5 @@
 """The Spark and Java that pyspark would start, read from disk with no JVM."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re

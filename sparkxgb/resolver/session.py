@@ -1,7 +1,5 @@
 """First use: checking the jar of a running session, or adding one."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from pathlib import Path
@@ -10,10 +8,11 @@ from weakref import WeakKeyDictionary
 from pyspark.sql import SparkSession
 
 from sparkxgb._jvm import classpath
-from sparkxgb.resolver import driver
-from sparkxgb.resolver.builder import CHOSEN_JARS, configure, fetch_for
+from sparkxgb.resolver import databricks, driver
+from sparkxgb.resolver.builder import CHOSEN_JARS, configure
+from sparkxgb.resolver.cache import fetch_for
 from sparkxgb.resolver.identify import LiveJar, check_request, identify
-from sparkxgb.resolver.table import Spark, check_spark, choose, requested_version
+from sparkxgb.resolver.table import Spark, check_spark, choose
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +52,8 @@ def _first_use(session: SparkSession, gpu: bool) -> tuple[LiveJar, Spark]:
     chosen = [Path(path) for path in (session.conf.get(CHOSEN_JARS, "") or "").split(",") if path]
     # A jar cannot be taken out of a JVM again, so it is checked before it goes in.
     while (jar := identify(loaded + chosen, spark)) is None:
-        chosen = fetch_for(spark, gpu=gpu, xgboost=requested_version())
+        databricks.refuse_download(spark)
+        chosen = fetch_for(spark, gpu)
     check_request(jar, spark, gpu=gpu)
     _added.update(set(jar.paths) & {path.resolve() for path in chosen})
     ours = [path for path in jar.paths if path in _added]

@@ -35,6 +35,10 @@ class Spark:
         return f"Spark {dotted(self.version)} (Scala {self.scala})"
 
 
+def usual_build(version: str) -> Spark:
+    return Spark(parse_version(version), "2.13" if parse_version(version) >= (4,) else "2.12")
+
+
 @dataclass(frozen=True)
 class Release:
     """A row of jars.json. `artifacts` maps each Maven artifact to its jar's SHA-256."""

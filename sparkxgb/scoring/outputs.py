@@ -9,33 +9,30 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from types import SimpleNamespace
 
-from sparkxgb._jvm.adapter import Score
-from sparkxgb.booster import Booster
+from sparkxgb.booster import Booster, Link, Task
+from sparkxgb.booster.objectives import EPSILON
+from sparkxgb.data.rows import BASE_MARGIN
 from sparkxgb.data.table import real
-from sparkxgb.engine.scorers import passed_sql, score_sql
+from sparkxgb.engine.scorers import Score, passed_sql, score_sql
+from sparkxgb.local.outputs import class_link, class_weights
+from sparkxgb.params.views import Outputs
 
 # Spark compiles a written-out array but interprets `transform`. Past this length the first is
 # the slower to plan.
 _WRITTEN_OUT = 32
 _LINKS = {
-    "identity": "{}",
-    "expectile": "{}",
-    "logit": "1 / (1 + exp(-{}))",
-    "log": "exp({})",
-    "step": "double({} > 0)",
+    Link.IDENTITY: "{}",
+    Link.EXPECTILE: "{}",
+    Link.LOGIT: "1 / (1 + exp(-{}))",
+    Link.LOG: "exp({})",
+    Link.STEP: "double({} > 0)",
 }
-# XGBoost's kRtEps: the least gap between two expectiles.
-EXPECTILE_GAP = 1e-6
-_OVERRULING = 1e300
-# The name under which a row's base margins pass the scorer.
-BASE = "base"
 _MARGINS, _CONTRIBUTIONS = score_sql(Score.MARGINS), score_sql(Score.CONTRIBUTIONS)
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputColumn:
     param: str
     name: str
     sql: str
@@ -69,29 +66,29 @@ def _margin(position: str, base: str | None) -> str:
     return f"(double({_MARGINS}[{position}]){f' + {base}[{position}]' if base else ''})"
 
 
-def _base(s: SimpleNamespace) -> str | None:
-    return passed_sql(BASE) if s.base_margin_col else None
+def _base(params: Outputs) -> str | None:
+    return passed_sql(BASE_MARGIN) if params.base_margin_col else None
 
 
-def steps(booster: Booster, s: SimpleNamespace) -> list[str]:
+def steps(booster: Booster, params: Outputs) -> list[str]:
     """The columns, in order, that `outputs` reads. Each costs a copy of the row."""
     k = booster.outputs
-    if booster.objective.link != "softmax":
+    if not booster.is_multi_class:
         return []
     total = "aggregate(odds, 0d, (a, b) -> a + b)"
     if k <= _WRITTEN_OUT:
         total = " + ".join(f"odds[{i}]" for i in range(k))
     return [
-        f"{margin_sql(booster, _base(s))} as margin",
+        f"{margin_sql(booster, _base(params))} as margin",
         "array_max(margin) as top",
         f"{_each('margin', k, lambda x, top: f'exp({x} - {top})', 'top')} as odds",
         f"{total} as total",
     ]
 
 
-def outputs(booster: Booster, s: SimpleNamespace, classifier: bool) -> list[Output]:
+def outputs(booster: Booster, params: Outputs, task: Task) -> list[OutputColumn]:
     """The columns to add, in xgboost.spark's order."""
-    k, width, base = booster.outputs, booster.num_features, _base(s)
+    k, width, base = booster.outputs, booster.num_features, _base(params)
 
     def shap(i: str) -> str:
         values = f"cast(slice({_CONTRIBUTIONS}, {i} * {width + 1} + 1, {width}) as array<double>)"
@@ -100,60 +97,52 @@ def outputs(booster: Booster, s: SimpleNamespace, classifier: bool) -> list[Outp
 
     nested = _array(k, shap)
     flat = f"flatten({nested})" if base else _CONTRIBUTIONS
-    found = _class_outputs(booster, s) if classifier else [_prediction(booster, s)]
-    if classifier or k > 1:
-        found.append(Output("pred_contrib_col", s.pred_contrib_col, nested))
-    else:
-        found.append(Output("pred_contrib_col", s.pred_contrib_col, flat, True))
-    found.append(Output("contrib_prediction_col", s.contrib_prediction_col, flat, True))
-    found.append(
-        Output("leaf_prediction_col", s.leaf_prediction_col, score_sql(Score.LEAVES), True)
-    )
+    classifies = task is Task.CLASSIFIER
+    is_nested = classifies or k > 1
+    found = [
+        *(_class_outputs(booster, params) if classifies else [_prediction(booster, params)]),
+        _named(params, "pred_contrib_col", nested if is_nested else flat, vector=not is_nested),
+        _named(params, "contrib_prediction_col", flat, vector=True),
+        _named(params, "leaf_prediction_col", score_sql(Score.LEAVES), vector=True),
+    ]
     return [output for output in found if output.name]
 
 
-def _prediction(booster: Booster, s: SimpleNamespace) -> Output:
-    link, k, name = booster.objective.link, booster.outputs, s.predictionCol
-    margin = partial(_margin, base=_base(s))
+def _named(params: Outputs, param: str, sql: str, vector: bool = False) -> OutputColumn:
+    return OutputColumn(param, getattr(params, param), sql, vector)
+
+
+def _prediction(booster: Booster, params: Outputs) -> OutputColumn:
+    link, k = booster.objective.link, booster.outputs
+    margin = partial(_margin, base=_base(params))
     if k == 1:
-        return Output("prediction_col", name, _LINKS[link].format(margin("0")))
+        return _named(params, "prediction_col", _LINKS[link].format(margin("0")))
     values = _array(k, lambda i: _LINKS[link].format(margin(i)))
-    if link == "expectile":
+    if link is Link.EXPECTILE:
         # Each expectile is the one before it plus a softplus, so that they never cross.
-        gap = f"{EXPECTILE_GAP}d + greatest({{0}}, 0d) + log1p(exp(-abs({{0}})))"
+        gap = f"{EPSILON}d + greatest({{0}}, 0d) + log1p(exp(-abs({{0}})))"
         gaps = [margin("0"), *(gap.format(margin(str(i))) for i in range(1, k))]
         values = f"array({', '.join(' + '.join(gaps[: i + 1]) for i in range(k))})"
-    return Output(
-        "prediction_col", name, f"sort_array({values})" if booster.sorts_outputs else values, True
-    )
+    ordered = f"sort_array({values})" if booster.sorts_outputs else values
+    return _named(params, "prediction_col", ordered, vector=True)
 
 
-def _class_outputs(booster: Booster, s: SimpleNamespace) -> list[Output]:
+def _class_outputs(booster: Booster, params: Outputs) -> list[OutputColumn]:
     k = booster.outputs
-    if booster.objective.link == "softmax":
+    if booster.is_multi_class:
         raw, probability = "margin", _each("odds", k, "{} / {}".format, "total")
         prediction = "double(array_position(margin, top) - 1)"
     else:
-        margin = _margin("0", _base(s))
-        positive = _LINKS["step" if booster.objective.link == "step" else "logit"].format(margin)
+        margin = _margin("0", _base(params))
+        positive = _LINKS[class_link(booster)].format(margin)
         raw, probability = f"array(-{margin}, {margin})", f"array(1 - {positive}, {positive})"
         prediction = f"double({margin} > 0)"
-    if s.thresholds:
-        weights = f"array({', '.join(map(real, class_weights(s.thresholds, max(k, 2))))})"
+    if params.thresholds:
+        weights = f"array({', '.join(map(real, class_weights(booster, params.thresholds)))})"
         scaled = f"zip_with({probability}, {weights}, (p, w) -> p * w)"
         prediction = f"double(array_position({scaled}, array_max({scaled})) - 1)"
     return [
-        Output("raw_prediction_col", s.rawPredictionCol, raw, True),
-        Output("prediction_col", s.predictionCol, prediction),
-        Output("probability_col", s.probabilityCol, probability, True),
+        _named(params, "raw_prediction_col", raw, vector=True),
+        _named(params, "prediction_col", prediction),
+        _named(params, "probability_col", probability, vector=True),
     ]
-
-
-def class_weights(thresholds: list[float], classes: int) -> list[float]:
-    """What each probability is multiplied by. A threshold of 0 wins wherever its class may."""
-    if len(thresholds) != classes:
-        raise ValueError(
-            f"thresholds must have a value for each of the model's {classes} classes; "
-            f"got {thresholds}."
-        )
-    return [1 / threshold if threshold else _OVERRULING for threshold in thresholds]

@@ -1,7 +1,5 @@
 """Our folder: `metadata/` as pyspark writes it, and the booster in `model/part-00000`."""
 
-from __future__ import annotations
-
 import json
 import time
 import uuid
@@ -114,9 +112,8 @@ def read_metadata(folder: Path) -> dict[str, Any]:
         kinds = {"class": str, "uid": str, "paramMap": dict}
         whole = all(isinstance(metadata[key], kind) for key, kind in kinds.items())
         version = metadata.get("sparkxgbFormat", 0)
-        whole &= (
-            isinstance(metadata.setdefault("defaultParamMap", {}), dict) and type(version) is int
-        )
+        whole &= type(version) is int
+        whole &= isinstance(metadata.setdefault("defaultParamMap", {}), dict)
     except (ValueError, LookupError, TypeError, RecursionError):
         whole = False
     if not whole:

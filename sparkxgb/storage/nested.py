@@ -3,8 +3,6 @@
 pyspark's own readers import whatever module a folder names, and let it open its pickles.
 """
 
-from __future__ import annotations
-
 import json
 import logging
 from collections.abc import Callable, Iterator
@@ -21,10 +19,10 @@ from pyspark.ml.tuning import (
 )
 
 from sparkxgb._jvm.files import Path
+from sparkxgb.engine.capabilities import saves_grids_as_json
 from sparkxgb.params import XGBoostParams
 from sparkxgb.params.groups import keywords
 from sparkxgb.storage import folder
-from sparkxgb.versions import parse_version
 
 Load = Callable[[Path], Any]
 _log = logging.getLogger("sparkxgb")
@@ -122,7 +120,7 @@ def _params(
     # Scala writes this flag and each value as JSON text, and so does pyspark the value from 4.1 on.
     if entry.get("isJson") in (False, "false"):
         value = part(json.loads(value) if by_scala else value)
-    elif by_scala or parse_version(metadata["sparkVersion"]) >= (4, 1):
+    elif by_scala or saves_grids_as_json(metadata["sparkVersion"]):
         value = json.loads(value)
     if not isinstance(owner, XGBoostParams):
         return [(owner.getParam(name), value)]

@@ -12,8 +12,9 @@ from pyspark.ml.param import Params
 
 from sparkxgb._jvm import scala_models
 from sparkxgb._jvm.files import Path
-from sparkxgb.booster import Booster, read
+from sparkxgb.booster import Booster, Task, read
 from sparkxgb.booster.native import from_native
+from sparkxgb.engine.capabilities import ignores_absent_entries
 from sparkxgb.storage import folder
 
 _log = logging.getLogger("sparkxgb")
@@ -21,7 +22,7 @@ _SCALA, _PYTHON = "ml.dmlc.xgboost4j.scala.spark.", "xgboost.spark."
 
 
 @dataclass(frozen=True)
-class Foreign:
+class PeerContents:
     class_name: str
     uid: str
     # For an estimator, the booster that it starts from.
@@ -50,13 +51,13 @@ def set_params(target: Any, params: Mapping[str, Any]) -> dict[str, Exception]:
     return refused
 
 
-def task_of(class_name: str) -> str:
+def task_of(class_name: str) -> Task:
     if "Classif" in class_name:
-        return "classifier"
-    return "ranker" if "Ranker" in class_name else "regressor"
+        return Task.CLASSIFIER
+    return Task.RANKER if "Ranker" in class_name else Task.REGRESSOR
 
 
-def from_folder(source: Path, metadata: Mapping[str, Any]) -> Foreign:
+def from_folder(source: Path, metadata: Mapping[str, Any]) -> PeerContents:
     """xgboost.spark's `serialized_callbacks` is a pickle, and is never opened."""
     name, uid = metadata["class"], metadata["uid"]
     params, is_model = dict(metadata["paramMap"]), is_saved_model(metadata)
@@ -89,7 +90,7 @@ def _scala_booster(source: Path) -> Booster:
     return read(data[4:] if counted else data, str(file))
 
 
-def from_live(model: Any) -> Foreign | None:
+def from_live(model: Any) -> PeerContents | None:
     """None for anything that is not another library's XGBoost model."""
     if isinstance(model, Params) and hasattr(model, "get_booster"):
         params = {param.name: value for param, value in model._paramMap.items()}
@@ -104,23 +105,23 @@ def from_live(model: Any) -> Foreign | None:
     return _scala(name, uid, read(data), params)
 
 
-def _python(name: str, uid: str, booster: Booster | None, given: Mapping[str, Any]) -> Foreign:
+def _python(name: str, uid: str, booster: Booster | None, given: Mapping[str, Any]) -> PeerContents:
     params = dict(given)
     for key in ("arbitrary_params_dict", "arbitraryParamsDict"):
         params.update(params.pop(key, None) or {})
     if params.get("missing") is None:
         params["missing"] = float("nan")
-    return Foreign(name, uid, booster, _one_features_col(params, "features_cols"))
+    return PeerContents(name, uid, booster, _one_features_col(params, "features_cols"))
 
 
-def _scala(name: str, uid: str, booster: Booster | None, given: Mapping[str, Any]) -> Foreign:
+def _scala(name: str, uid: str, booster: Booster | None, given: Mapping[str, Any]) -> PeerContents:
     params = dict(given)
     # Spark writes NaN and the infinities as text.
     params["missing"] = float(params.get("missing", "nan"))
     if booster is None:
-        return Foreign(name, uid, None, _one_features_col(params, "featuresCols"))
-    # These jars take a sparse row's absent entries as missing. The oldest need no setting for it.
-    if params.get("allowNonZeroForMissing") or booster.version < (1,):
+        return PeerContents(name, uid, None, _one_features_col(params, "featuresCols"))
+    # Such a jar took a sparse row's absent entries as missing, whatever `missing` was.
+    if params.get("allowNonZeroForMissing") or ignores_absent_entries(booster.version):
         if math.isnan(params["missing"]):
             # Absent entries were missing but zeros were not. No `missing` says that.
             del params["missing"]
@@ -137,7 +138,7 @@ def _scala(name: str, uid: str, booster: Booster | None, given: Mapping[str, Any
     if not params.get("numEarlyStoppingRounds"):
         # The jar marks a best round even when it was not asked to stop early.
         booster = replace(booster, best_iteration=None, best_score=None)
-    return Foreign(name, uid, booster, _one_features_col(params, "featuresCols"))
+    return PeerContents(name, uid, booster, _one_features_col(params, "featuresCols"))
 
 
 def _one_features_col(params: dict[str, Any], list_name: str) -> dict[str, Any]:

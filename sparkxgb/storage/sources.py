@@ -1,7 +1,5 @@
 """Takes the booster out of a file, a folder of ours or an object of native XGBoost."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -19,36 +17,32 @@ from sparkxgb.storage.persistence import path_in
 def booster_in(source: Any, categories: Mapping[str, Iterable[Any]]) -> Booster:
     """`categories` has values by feature name, for a booster that does not hold them."""
     if isinstance(source, (bytes, bytearray)):
-        return _named(read(bytes(source)), categories)
+        return with_categories(read(bytes(source)), categories)
     if isinstance(source, (str, os.PathLike)):
-        return _named(_from_path(os.fspath(source)), categories)
+        return with_categories(from_path(os.fspath(source))[0], categories)
     if hasattr(source, "save_raw"):
-        return _named(from_native(source), categories)
+        return with_categories(from_native(source), categories)
     if not hasattr(source, "get_booster"):
         raise TypeError(f"Give an xgboost.Booster, a model or a path; got {type(source).__name__}.")
-    booster = _named(from_native(source.get_booster()), categories)
+    booster = with_categories(from_native(source.get_booster()), categories)
     # A scikit-learn model holds `missing` as a number, a Spark model as a Param.
     missing = source.getOrDefault("missing") if hasattr(source, "getOrDefault") else source.missing
     return booster if missing is None else trained_with(booster, float(missing))
 
 
-def saved_params(location: str) -> dict[str, Any]:
-    """The set Params of a model's folder. A booster's own file has none."""
-    if os.path.isfile(location) or (path := path_in(None, location)).is_file():
-        return {}
-    return folder.read_metadata(path)["paramMap"]
-
-
-def _from_path(location: str) -> Booster:
+def from_path(location: str) -> tuple[Booster, dict[str, Any]]:
+    """The booster, and the set Params of a model's folder. A booster's own file has none."""
     # XGBoost saves to the driver's disk, whatever Spark's default file system is.
     if os.path.isfile(location):
         with open(location, "rb") as file:
-            return read(file.read(), location)
+            return read(file.read(), location), {}
     path = path_in(None, location)
-    return read(path.read(), location) if path.is_file() else folder.read_booster(path)
+    if path.is_file():
+        return read(path.read(), location), {}
+    return folder.read_booster(path), folder.read_metadata(path)["paramMap"]
 
 
-def _named(booster: Booster, given: Mapping[str, Iterable[Any]]) -> Booster:
+def with_categories(booster: Booster, given: Mapping[str, Iterable[Any]]) -> Booster:
     coded = {booster.name(at): at for at, kind in enumerate(booster.feature_types) if kind == "c"}
     categories = dict(booster.categories)
     for name, items in given.items():

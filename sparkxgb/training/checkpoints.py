@@ -12,10 +12,12 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from sparkxgb._jvm.files import Path
+from sparkxgb._jvm.requests import StageResult
 from sparkxgb.booster import Booster, read, write
-from sparkxgb.training.plan import Plan
-from sparkxgb.training.rows import Rows
-from sparkxgb.training.settings import Settings
+from sparkxgb.data.rows import INDICES, VALUES
+from sparkxgb.training.native_params import NativeParams
+from sparkxgb.training.plan import FitPlan
+from sparkxgb.training.prepare import PreparedRows
 
 # The only names in the user's folder that are ever written or deleted: the rounds, and a tag for
 # the fit. Format 1 has no tag.
@@ -30,12 +32,20 @@ class Checkpoints:
     The fits of a grid share a folder, and each reads and deletes only its own files.
     """
 
-    def __init__(self, spark: SparkSession, plan: Plan, settings: Settings, rows: Rows) -> None:
-        self._folder = Path(spark, plan.s.checkpoint_path)
-        self._fingerprint = {
-            "data": _digest_rows(rows),
-            "parameters": _digest_plan(plan, settings, rows),
-        }
+    def __init__(
+        self,
+        spark: SparkSession,
+        plan: FitPlan,
+        params: NativeParams,
+        prepared: PreparedRows,
+        initial: Booster | None,
+    ) -> None:
+        self._folder, inputs = Path(spark, str(plan.rounds.checkpoint_path)), plan.inputs
+        # All that shapes a round. How many rounds, and on what cluster, may change.
+        features = [inputs.feature_weights, prepared.features.types, prepared.categories]
+        shape = json.dumps([params.as_text, inputs.missing, *features], sort_keys=True).encode()
+        digest = hashlib.sha256(shape + (write(initial) if initial else b"")).hexdigest()
+        self._fingerprint = {"data": _digest_rows(prepared), "parameters": digest}
         self._tag = hashlib.sha256(repr(self._fingerprint).encode()).hexdigest()[:16]
         self._turn = _turns[self._tag]
 
@@ -46,17 +56,18 @@ class Checkpoints:
     def __exit__(self, *_: object) -> None:
         self._turn.release()
 
-    def load(self) -> tuple[Booster, list[list[float]]] | None:
+    def load(self) -> StageResult | None:
         whole = [name for name in self._names() if name.endswith(".json")]
         if not whole:
             return None
         state, booster = self._read(whole[-1])
         try:
-            return read(booster), state["histories"]
+            return StageResult(read(booster), state["histories"])
         except (ValueError, LookupError) as error:
             raise self._damaged(whole[-1]) from error
 
-    def save(self, booster: Booster, histories: list[list[float]]) -> None:
+    def save(self, result: StageResult) -> None:
+        booster, histories = result.booster, result.histories
         name = f"sparkxgb-checkpoint-{booster.rounds:010}-{self._tag}.json"
         head = json.dumps({**self._fingerprint, "histories": histories}).encode()
         part = self._folder / f"{name}.part"
@@ -93,16 +104,8 @@ class Checkpoints:
         )
 
 
-def _digest_rows(rows: Rows) -> str:
+def _digest_rows(prepared: PreparedRows) -> str:
     """The same for the same rows, in any order and on any number of workers."""
-    columns = ", ".join([*rows.source.columns, "indices", "values"])
-    total = rows.kept.df.selectExpr(f"sum(cast(xxhash64({columns}) as decimal(38, 0)))")
-    return f"{rows.facts.rows}:{total.collect()[0][0]}"
-
-
-def _digest_plan(plan: Plan, settings: Settings, rows: Rows) -> str:
-    """Of all that shapes a round. How many rounds, and on what cluster, may change."""
-    s = plan.s
-    shape = [settings.params, s.missing, s.feature_weights, rows.types, rows.categories]
-    initial = write(plan.initial) if plan.initial else b""
-    return hashlib.sha256(json.dumps(shape, sort_keys=True).encode() + initial).hexdigest()
+    columns = ", ".join([*prepared.columns.selected, INDICES, VALUES])
+    total = prepared.rows.df.selectExpr(f"sum(cast(xxhash64({columns}) as decimal(38, 0)))")
+    return f"{prepared.stats.rows}:{total.collect()[0][0]}"

@@ -1,45 +1,47 @@
 """Gives each worker one partition that has rows to train on, and to validate on."""
 
-from __future__ import annotations
-
 import logging
 
 from pyspark.sql import DataFrame
 
-from sparkxgb._jvm.adapter import Adapter
-from sparkxgb._jvm.frames import Kept
+from sparkxgb._jvm.frames import CheckpointedFrame, CheckpointedFrames
+from sparkxgb.data.inputs import InputColumns
+from sparkxgb.data.rows import IS_VALIDATION, LABEL, POSITION, QID, WEIGHT, Groups
+from sparkxgb.data.stats import RowStats, refuse_broken
 from sparkxgb.data.table import Rule
-from sparkxgb.training.checks import POSITION, Facts, refuse_broken
-from sparkxgb.training.plan import Plan
-from sparkxgb.training.source import Source
-from sparkxgb.training.store import Store
+from sparkxgb.engine.capabilities import Capabilities
+from sparkxgb.params.views import Inputs
 
 _log = logging.getLogger("sparkxgb")
+_WEIGHT_VARIES = "weight_varies"
 
 
 def place(
-    rows: Kept,
-    source: Source,
-    facts: Facts,
+    rows: CheckpointedFrame,
+    columns: InputColumns,
+    stats: RowStats,
     workers: int,
-    plan: Plan,
-    store: Store,
-    adapter: Adapter,
-) -> tuple[Kept, int]:
+    inputs: Inputs,
+    frames: CheckpointedFrames,
+    can: Capabilities,
+) -> tuple[CheckpointedFrame, int]:
     """The placed rows and the size of the largest partition. Tiny data gets fewer partitions."""
-    grouped, asked = "qid" in source.columns, workers
-    if workers == 1 and not grouped:
-        return _gathered(rows, store), facts.rows
+    ranks, asked = bool(columns.qid), workers
+    if workers == 1 and not ranks:
+        # All rows in their order, with no shuffle.
+        gathered = rows if rows.partitions == 1 else frames.add(rows.df.coalesce(1))
+        gathered.compute()
+        return gathered, stats.rows
     shuffle = (
-        plan.s.force_repartition or plan.compares_rows or grouped or rows.partitions != workers
+        inputs.force_repartition or inputs.needs_random_rows or ranks or rows.partitions != workers
     )
-    if not (shuffle or facts.held_out) and facts.occupied == workers:
-        return rows, facts.largest
-    needs = _needed_rows(source, facts, plan)
+    if not (shuffle or columns.indicator) and stats.occupied_partitions == workers:
+        return rows, stats.largest_partition
+    needs = _needed_rows(columns, stats, inputs)
     while True:
-        placed = store.keep(_shuffled(rows.df, workers, grouped)) if shuffle else rows
-        least = adapter.least_groups(workers) if grouped else 1
-        ready, largest = _survey(placed.df, needs, least) if workers > 1 else (1, facts.rows)
+        placed = frames.add(_shuffled(rows.df, workers, columns)) if shuffle else rows
+        least = can.least_groups(workers) if ranks else 1
+        ready, largest = _survey(placed.df, needs, least) if workers > 1 else (1, stats.rows)
         if ready == workers:
             break
         if shuffle:
@@ -47,68 +49,56 @@ def place(
         shuffle = True
     if workers < asked:
         _log.warning("Too few rows or groups for num_workers=%d: using %d.", asked, workers)
-    if grouped and "weight" in source.columns:
-        advice = ". All rows of a query must have the same weight."
-        refuse_broken(
-            placed.df, [Rule("uneven", f"{source.weight} varies within query ", "qid", advice)]
-        )
-    if grouped and facts.held_out:
-        _warn_of_split_queries(placed.df, source)
+    if ranks:
+        _check_queries(placed.df, columns)
     placed.compute()
     return placed, largest
 
 
-def _needed_rows(source: Source, facts: Facts, plan: Plan) -> list[str]:
+def _needed_rows(columns: InputColumns, stats: RowStats, inputs: Inputs) -> list[str]:
     """SQL for each kind of row that every worker must have."""
-    kinds = ["held_out", "not held_out"] if facts.held_out else ["true"]
-    if "qid" in source.columns:
-        return [f"{kind} and leads" for kind in kinds]
-    if plan.compares_rows and facts.least_label == 0 and not facts.one_class:
-        return [f"{kind} and label {side} 0" for kind in kinds for side in (">", "<=")]
+    kinds = [IS_VALIDATION, f"not {IS_VALIDATION}"] if columns.indicator else ["true"]
+    if columns.qid:
+        return [f"{kind} and {Groups.is_first}" for kind in kinds]
+    if inputs.needs_random_rows and stats.least_label == 0 and not stats.one_class:
+        return [f"{kind} and {LABEL} {side} 0" for kind in kinds for side in (">", "<=")]
     return kinds
 
 
-def _warn_of_split_queries(df: DataFrame, source: Source) -> None:
-    count = df.where("leads").groupBy("qid").count().where("count > 1").count()
-    if count:
+def _check_queries(df: DataFrame, columns: InputColumns) -> None:
+    if columns.weight:
+        advice = ". All rows of a query must have the same weight."
+        refuse_broken(
+            df, [Rule(_WEIGHT_VARIES, f"{columns.weight} varies within query ", QID, advice)]
+        )
+    if not columns.indicator:
+        return
+    if split := df.where(Groups.is_first).groupBy(QID).count().where("count > 1").count():
         _log.warning(
             "%s splits %s queries between training and validation, so the validation metric is "
             "too high. Mark whole queries.",
-            source.indicator,
-            f"{count:,}",
+            columns.indicator,
+            f"{split:,}",
         )
 
 
-def _gathered(rows: Kept, store: Store) -> Kept:
-    """All rows in one partition, in their order, with no shuffle."""
-    if rows.partitions == 1:
-        return rows
-    gathered = store.keep(rows.df.coalesce(1))
-    gathered.compute()
-    return gathered
-
-
-def _shuffled(df: DataFrame, workers: int, grouped: bool) -> DataFrame:
+def _shuffled(df: DataFrame, workers: int, columns: InputColumns) -> DataFrame:
     # Shuffled blocks arrive in any order. Sorting them back makes the model repeatable.
     df = df.selectExpr("*", "monotonically_increasing_id() as origin")
-    if not grouped:
+    if not columns.qid:
         return df.repartition(workers, "origin").sortWithinPartitions("origin").drop("origin")
-    keys = ["qid", "held_out"] if "held_out" in df.columns else ["qid"]
-    df = df.repartition(workers, "qid").sortWithinPartitions(*keys, "origin")
-    df = df.selectExpr(
-        "*",
-        f"{POSITION} as position",
-        "spark_partition_id() as worker",
-    )
+    keys = [QID, IS_VALIDATION] if columns.indicator else [QID]
+    df = df.repartition(workers, QID).sortWithinPartitions(*keys, "origin")
+    df = df.selectExpr("*", f"{POSITION} as position", "spark_partition_id() as worker")
     # The jar takes group ids as ints, and would merge larger ones. A group's first position is
     # an int that no other group has.
     over = f"over (partition by {', '.join(keys)})"
     added = [
-        f"int(min(position) {over} * {workers} + worker) as query",
-        f"position = min(position) {over} as leads",
+        f"int(min(position) {over} * {workers} + worker) as {Groups.number}",
+        f"position = min(position) {over} as {Groups.is_first}",
     ]
-    if "weight" in df.columns:
-        added.append(f"float(min(weight) {over}) != float(max(weight) {over}) as uneven")
+    if columns.weight:
+        added.append(f"float(min({WEIGHT}) {over}) != float(max({WEIGHT}) {over}) {_WEIGHT_VARIES}")
     return df.selectExpr("*", *added).drop("origin", "position", "worker")
 
 

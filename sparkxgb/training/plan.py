@@ -3,49 +3,59 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from types import SimpleNamespace
 
-from sparkxgb.booster import Booster
-from sparkxgb.training.metrics import metric_named
+from sparkxgb.booster import Booster, Task
+from sparkxgb.booster.metrics import metric_named
+from sparkxgb.engine.capabilities import Feature
+from sparkxgb.params import XGBoostParams
+from sparkxgb.params.groups import native_options, options
+from sparkxgb.params.views import Inputs, Learning, Network, Rounds, view
 
 
 @dataclass(frozen=True)
-class Plan:
-    # "classifier", "regressor" or "ranker".
-    task: str
-    s: SimpleNamespace
-    # The booster that xgb_model names.
-    initial: Booster | None
+class FitPlan:
+    uid: str
+    task: Task
+    inputs: Inputs
+    learning: Learning
+    rounds: Rounds
+    network: Network
+    # The Params in use that only later jars have.
+    newer_params: list[Feature]
+
+    @staticmethod
+    def of(params: XGBoostParams, task: Task, initial: Booster | None) -> FitPlan:
+        """`initial` is the booster that xgb_model names."""
+        value = params.getOrDefault
+        given = {o.name: value(o.name) for o in native_options() if value(o.name) is not None}
+        learning = view(Learning, params, given=given)
+        compares_rows = any(metric_named(name).compares_rows for name in learning.metrics[-1:])
+        inherited = None if params.isSet(params.missing) or not initial else initial.missing
+        inputs = view(
+            Inputs,
+            params,
+            xgb_model=initial,
+            missing=value("missing") if inherited is None else inherited,
+            uses_gpu=value("device") != "cpu" or learning.tree_method == "gpu_hist",
+            needs_random_rows=compares_rows and not value("qid_col"),
+        )
+        newer = [
+            Feature(o.since, o.name)
+            for o in options(XGBoostParams)
+            if o.since and value(o.name) not in (o.default, o.native_default)
+        ]
+        rounds, network = view(Rounds, params), view(Network, params)
+        return FitPlan(params.uid, task, inputs, learning, rounds, network, newer)
 
     @property
-    def gpu(self) -> bool:
-        return self.s.device != "cpu" or self.s.tree_method == "gpu_hist"
+    def objective(self) -> str:
+        """Empty where the labels decide."""
+        initial = self.inputs.xgb_model
+        default = {Task.RANKER: "rank:ndcg", Task.REGRESSOR: "reg:squarederror"}.get(self.task, "")
+        return self.learning.objective or (initial.objective_name if initial else default)
 
     @property
-    def objective(self) -> str | None:
-        """None where the labels decide."""
-        if self.s.objective or self.initial:
-            return self.s.objective or self.initial.objective_name  # type: ignore[union-attr]
-        if self.task == "classifier":
-            return None
-        return "rank:ndcg" if self.task == "ranker" else "reg:squarederror"
-
-    @property
-    def metrics(self) -> list[str]:
-        """The last is the one recorded."""
-        named = self.s.eval_metric or []
-        return named if isinstance(named, list) else [named]
-
-    @property
-    def compares_rows(self) -> bool:
-        """Whether the metric is right only if each worker has a random sample of the rows."""
-        return not self.s.qid_col and any(metric_named(m).compares_rows for m in self.metrics[-1:])
-
-    @property
-    def additive(self) -> bool:
-        """Whether later rounds leave earlier ones alone, so that runs cut and join exactly."""
-        return self.s.booster in (None, "gbtree") and not (self.s.rate_drop or self.s.one_drop)
-
-    @property
-    def checkpoints(self) -> bool:
-        return (self.s.checkpoint_interval or 0) > 0
+    def classes(self) -> int:
+        """0 where the labels decide."""
+        initial = self.inputs.xgb_model
+        return self.learning.num_class or (max(initial.outputs, 2) if initial else 0)

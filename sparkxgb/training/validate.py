@@ -1,200 +1,150 @@
-"""Checks an estimator's settings against each other and the jar, before any job runs."""
+"""The checks of a fit that need no row.
 
-from __future__ import annotations
+Those of the objective and the features run again once the rows have shown the number of classes
+and the width, which the Params and the schema may leave open.
+"""
 
 import logging
 import math
+from typing import Any
 
-from sparkxgb._jvm.adapter import Adapter
-from sparkxgb.booster import OBJECTIVES
-from sparkxgb.engine.jar import require_jar
-from sparkxgb.params import XGBoostParams
-from sparkxgb.params.groups import options
-from sparkxgb.training.metrics import metric_named
-from sparkxgb.training.plan import Plan
+from pyspark.sql import DataFrame
+
+from sparkxgb.booster import OBJECTIVES, Link, Task
+from sparkxgb.booster.metrics import check_fits, metric_named
+from sparkxgb.data.inputs import InputColumns
+from sparkxgb.data.names import FeatureInfo
+from sparkxgb.engine import capabilities
+from sparkxgb.engine.capabilities import Capabilities, Feature
+from sparkxgb.params import conflicts
+from sparkxgb.params.views import Learning
+from sparkxgb.training.plan import FitPlan
 
 _log = logging.getLogger("sparkxgb")
-_GROWERS = ("grow_quantile_histmaker", "grow_histmaker", "grow_gpu_hist", "grow_gpu_approx")
-_FINISHERS = ("prune", "refresh", "sync")
-_LINEAR_UPDATERS = ("shotgun", "coord_descent")
 
 
-def validate(plan: Plan, adapter: Adapter) -> None:
-    s, objective = plan.s, plan.objective
-    for problem, message in _conflicts(plan):
-        if problem:
-            raise ValueError(message)
-    if objective:
-        require_jar(adapter, OBJECTIVES[objective].since, f"objective={objective!r}")
-    if plan.gpu:
-        require_jar(adapter, (3, 0), "Training on a GPU")
-    for option in options(XGBoostParams):
-        if getattr(s, option.name) not in (option.default, option.native_default):
-            require_jar(adapter, option.since, option.name)
-    for name in plan.metrics:
-        require_jar(adapter, metric_named(name).since, f"eval_metric={name!r}")
-    for used, since, feature in _newer_features(plan):
-        if used:
-            require_jar(adapter, since, feature)
-    # Only XGBoost before 3.4 keeps each quantile in the place that it was asked for.
-    for name in ["expectile_alpha", *(["quantile_alpha"] if adapter.version >= (3, 4) else [])]:
-        if isinstance(levels := getattr(s, name), list) and levels != sorted(levels):
-            raise ValueError(f"{name} must ascend; got {levels}. Give {sorted(levels)}.")
-    if len(plan.metrics) > 1:
-        _log.warning(
-            "The jar records one metric: of eval_metric=%s, %r is recorded and decides early "
-            "stopping.",
-            s.eval_metric,
-            s.eval_metric[-1],
+def validate(dataset: DataFrame, plan: FitPlan, can: Capabilities) -> InputColumns:
+    validate_params(plan, can)
+    inputs, columns = plan.inputs, InputColumns(dataset, plan.inputs)
+    features, initial = columns.features, inputs.xgb_model
+    if inputs.enable_sparse_data_optim and not features.is_vector:
+        raise features.columns[0].wrong_type("a vector, for enable_sparse_data_optim")
+    stated = len(inputs.feature_names or inputs.feature_types or inputs.feature_weights or [])
+    if width := features.width or (initial.num_features if initial else stated):
+        checked_constraints(plan.learning, FeatureInfo.of(features, inputs, width), can)
+    return columns
+
+
+def validate_params(plan: FitPlan, can: Capabilities) -> None:
+    inputs, learning, objective = plan.inputs, plan.learning, plan.objective
+    for message in (
+        *conflicts.of_task(plan.task, objective, inputs, learning),
+        *conflicts.of_booster(inputs, learning),
+        *conflicts.of_rounds(objective, inputs, learning, plan.rounds),
+    ):
+        raise ValueError(message)
+    for feature in _newer_features(plan):
+        can.require(feature)
+    for kind, levels in learning.levels.items():
+        must_ascend = kind == "expectile" or can.sorts_quantiles
+        if must_ascend and isinstance(levels, list) and levels != sorted(levels):
+            raise ValueError(f"{kind}_alpha must ascend; got {levels}. Give {sorted(levels)}.")
+    if plan.classes or (objective and not objective.startswith("multi:")):
+        checked_objective(plan, max(plan.classes, 2), can)
+    elif objective:
+        _check_outputs(plan, objective, several=True, can=can)
+    if len(learning.metrics) > 1:
+        message = "Of eval_metric=%s, only %r is recorded and decides early stopping."
+        _log.warning(message, learning.metrics, learning.metrics[-1])
+
+
+def checked_objective(plan: FitPlan, classes: int, can: Capabilities) -> tuple[str, int]:
+    """The objective, and the number of margins in a row."""
+    learning, initial = plan.learning, plan.inputs.xgb_model
+    objective = plan.objective or ("binary:logistic" if classes == 2 else "multi:softprob")
+    levels = learning.levels.get(OBJECTIVES[objective].metric)
+    outputs = len(levels) if isinstance(levels, list) else 1
+    if objective.startswith("multi:"):
+        outputs = classes
+    elif plan.task is Task.CLASSIFIER and classes > 2:
+        raise ValueError(f"objective={objective!r} has two classes; got num_class={classes}.")
+    _check_outputs(plan, objective, outputs > 1, can)
+    if initial and initial.outputs != outputs:
+        raise ValueError(
+            f"xgb_model has {initial.outputs} outputs, and this fit would have {outputs}. "
+            "Use the classes or quantiles that it was trained with."
         )
+    given = learning.base_score
+    values = given if isinstance(given, list) else [] if given is None else [given]
+    if len(values) not in (0, 1, outputs):
+        raise ValueError(f"base_score has {len(values)} values; give one, or {outputs}.")
+    link = OBJECTIVES[objective].link
+    low, high = {Link.LOGIT: (0, 1), Link.LOG: (0, math.inf)}.get(link, (-math.inf, math.inf))
+    if not all(low < value < high for value in values):
+        raise ValueError(
+            f"base_score is a prediction, so with objective={objective!r} it must be above {low}"
+            f"{f' and below {high}' if link is Link.LOGIT else ''}; got {given}."
+        )
+    return objective, outputs
 
 
-def _newer_features(plan: Plan) -> list[tuple[object, tuple[int, ...], str]]:
-    """Values that need a later jar than their parameter does."""
-    s = plan.s
-    shares_splits = s.multi_strategy == "multi_output_tree"
-    beside = [
-        name
-        for name in ("quantile_alpha", "monotone_constraints", "interaction_constraints")
-        if isinstance(getattr(s, name), (list, dict))
-    ] + ([] if plan.additive else ["dropout"])
-    return [
-        (isinstance(s.base_score, list), (3, 1), "A list in base_score"),
-        (
-            s.sampling_method == "gradient_based" and not plan.gpu,
-            (3, 2),
-            "sampling_method='gradient_based' on the CPU",
-        ),
-        (shares_splits and beside, (3, 4), f"multi_output_tree with {' and '.join(beside)}"),
-    ]
+def checked_constraints(
+    learning: Learning, features: FeatureInfo, can: Capabilities
+) -> dict[str, Any]:
+    """The constraints as native XGBoost takes them, which is by index only."""
+    if features.categorical:
+        can.require(capabilities.TRAINING_CATEGORIES)
+    found: dict[str, Any] = {}
+    monotone, width = learning.monotone_constraints, features.width
+    if isinstance(monotone, dict):
+        by_index = {features.index_of(n, "monotone_constraints"): d for n, d in monotone.items()}
+        monotone = [by_index.get(at, 0) for at in range(width)]
+    if monotone is not None:
+        if len(monotone) > width:
+            raise ValueError(
+                f"monotone_constraints has {len(monotone)} values for {width} features."
+            )
+        for at in features.categorical:
+            if any(monotone[at : at + 1]):
+                raise ValueError(
+                    f"monotone_constraints constrains {features.name(at)!r}, whose categories have "
+                    "no order. Give that feature as a number, or drop its constraint."
+                )
+        found["monotone_constraints"] = f"({','.join(map(str, monotone))})"
+    if learning.interaction_constraints is not None:
+        found["interaction_constraints"] = [
+            [features.index_of(feature, "interaction_constraints") for feature in together]
+            for together in learning.interaction_constraints
+        ]
+    return found
 
 
-def _conflicts(plan: Plan) -> list[tuple[object, str]]:
-    s, task, objective = plan.s, plan.task, plan.objective or ""
-    aft, several = objective == "survival:aft", s.num_workers > 1
-    one_worker = (
-        f"gives a wrong model on several workers; got num_workers={s.num_workers}. "
-        "Set num_workers=1, and spark.task.cpus for more cores."
-    )
-    fits = {
-        "classifier": not objective or OBJECTIVES[objective].classifies,
-        "regressor": not objective.startswith("multi:"),
-        "ranker": objective.startswith("rank:"),
+def _check_outputs(plan: FitPlan, objective: str, several: bool, can: Capabilities) -> None:
+    for metric in plan.learning.metrics[-1:]:
+        check_fits(metric, objective, several)
+    continues = plan.inputs.xgb_model or plan.rounds.saves_checkpoints
+    if several and (continues or plan.inputs.base_margin_col):
+        can.require(capabilities.SEVERAL_MARGINS)
+
+
+def _newer_features(plan: FitPlan) -> list[Feature]:
+    """What the plan uses that not every jar has."""
+    learning, gpu = plan.learning, plan.inputs.uses_gpu
+    listed = [learning.quantile_alpha, learning.monotone_constraints]
+    is_plain = learning.is_additive and learning.interaction_constraints is None
+    is_plain &= not any(isinstance(each, (list, dict)) for each in listed)
+    by_gradient = learning.sampling_method == "gradient_based"
+    has_vector_leaves = learning.multi_strategy == "multi_output_tree"
+    used = {
+        capabilities.GPU: gpu,
+        capabilities.SEVERAL_INTERCEPTS: isinstance(learning.base_score, list),
+        capabilities.CPU_GRADIENT_SAMPLING: by_gradient and not gpu,
+        capabilities.FULL_VECTOR_LEAVES: has_vector_leaves and not is_plain,
     }
-    advice = "XGBoostClassifier" if task == "regressor" else "XGBoostRegressor"
+    objectives = [plan.objective] if plan.objective else []
     return [
-        (not fits[task], f"objective={objective!r} is not for a {task}. Use {advice}."),
-        (task == "classifier" and s.qid_col, "A classifier takes no qid_col. Use XGBoostRanker."),
-        (
-            s.qid_col and not objective.startswith("rank:"),
-            f"qid_col, or group_col, is for ranking, and the objective is {objective!r}. Unset it, "
-            "or set objective='rank:ndcg' to rank the rows of each group.",
-        ),
-        (
-            (task == "ranker" or objective.startswith("rank:")) and not s.qid_col,
-            "Ranking needs qid_col: the column that says which query a row belongs to.",
-        ),
-        (
-            task != "classifier" and (s.num_class or 1) > 1,
-            f"A {task} takes no num_class. Use XGBoostClassifier.",
-        ),
-        (
-            s.tree_method == "exact",
-            "tree_method='exact' is not supported for distributed training. Use 'hist'.",
-        ),
-        (
-            s.multi_strategy == "multi_output_tree" and s.tree_method == "approx",
-            "multi_strategy='multi_output_tree' needs tree_method='hist'.",
-        ),
-        (
-            s.updater and not _is_updater(s.updater, s.booster == "gblinear"),
-            f"updater={s.updater!r} does not fit booster={s.booster or 'gbtree'!r}. Trees take one "
-            f"of {_GROWERS}, then any of {_FINISHERS}; gblinear takes one of {_LINEAR_UPDATERS}.",
-        ),
-        (
-            s.booster == "gblinear"
-            and s.updater != "coord_descent"
-            and s.feature_selector not in (None, "cyclic", "shuffle"),
-            f"feature_selector={s.feature_selector!r} needs updater='coord_descent'.",
-        ),
-        *(
-            (kind in plan.metrics and level is None, f"eval_metric={kind!r} needs {kind}_alpha.")
-            for kind, level in (("quantile", s.quantile_alpha), ("expectile", s.expectile_alpha))
-        ),
-        (
-            s.early_stopping_rounds and not s.validationIndicatorCol,
-            "early_stopping_rounds needs validation_indicator_col: a boolean column that marks "
-            "the rows to validate on.",
-        ),
-        (
-            s.early_stopping_rounds and not s.eval_metric and s.disable_default_eval_metric,
-            "early_stopping_rounds needs a metric. Set eval_metric.",
-        ),
-        (
-            objective == "survival:cox" and (s.eval_metric or s.validationIndicatorCol),
-            "XGBoost cannot evaluate survival:cox on Spark. Unset eval_metric and "
-            "validation_indicator_col.",
-        ),
-        (objective == "survival:cox" and several, f"survival:cox {one_worker}"),
-        (s.booster == "gblinear" and several, f"booster='gblinear' {one_worker}"),
-        (
-            s.booster == "gblinear" and plan.gpu,
-            "booster='gblinear' does not train on a GPU. Set device='cpu'.",
-        ),
-        (
-            aft != bool(s.label_lower_bound_col) or aft != bool(s.label_upper_bound_col),
-            "objective='survival:aft', label_lower_bound_col and label_upper_bound_col go "
-            "together. Set all three, or none.",
-        ),
-        (
-            objective == "reg:quantileerror" and s.quantile_alpha is None,
-            "objective='reg:quantileerror' needs quantile_alpha, such as 0.5.",
-        ),
-        (
-            objective == "reg:expectileerror" and s.expectile_alpha is None,
-            "objective='reg:expectileerror' needs expectile_alpha, such as 0.5.",
-        ),
-        (
-            s.enable_sparse_data_optim and s.missing != 0,
-            f"enable_sparse_data_optim needs missing=0.0; got missing={s.missing}.",
-        ),
-        (
-            bool(s.checkpoint_path) != plan.checkpoints,
-            "checkpoint_path and a checkpoint_interval of 1 or more go together. Set both.",
-        ),
-        (
-            (plan.initial or plan.checkpoints) and not plan.additive,
-            "xgb_model and checkpoints need booster='gbtree' with no dropout: dart and gblinear "
-            "change their earlier rounds, which the jar cannot take up again.",
-        ),
-        *_conflicts_with_initial(plan),
-    ]
-
-
-def _is_updater(names: str, linear: bool) -> bool:
-    first, *others = names.split(",")
-    if linear:
-        return names in _LINEAR_UPDATERS
-    return first in _GROWERS and set(others) <= set(_FINISHERS)
-
-
-def _conflicts_with_initial(plan: Plan) -> list[tuple[object, str]]:
-    old, s = plan.initial, plan.s
-    if old is None:
-        return []
-    same_missing = old.missing in (None, s.missing) or (
-        math.isnan(s.missing) and math.isnan(old.missing or 0)
-    )
-    return [
-        (old.weights is not None, "xgb_model is a gblinear model; only trees can be continued."),
-        (
-            OBJECTIVES[plan.objective or ""].link != old.objective.link,
-            f"xgb_model was trained with objective={old.objective_name!r}, whose margins mean "
-            f"something else than those of {plan.objective!r}. Unset objective.",
-        ),
-        (
-            not same_missing,
-            f"xgb_model was trained with missing={old.missing}; got missing={s.missing}. "
-            "Set the same value.",
-        ),
+        *(Feature(OBJECTIVES[name].since, f"objective={name!r}") for name in objectives),
+        *plan.newer_params,
+        *(Feature(metric_named(name).since, f"eval_metric={name!r}") for name in learning.metrics),
+        *(feature for feature, is_used in used.items() if is_used),
     ]

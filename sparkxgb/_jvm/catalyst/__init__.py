@@ -5,7 +5,9 @@ NewInstance expressions, which Spark compiles on the executors. These classes ar
 and vendors change them, so `is_usable` tries them first, and scoring has a way without them.
 """
 
-from sparkxgb._jvm.catalyst.columns import is_usable, relabelled
-from sparkxgb._jvm.catalyst.loading import watches
+from sparkxgb._jvm.gateway import CATALYST
 
-__all__ = ["is_usable", "relabelled", "watches"]
+EXPRESSIONS, ARRAY_DATA = f"{CATALYST}.expressions", f"{CATALYST}.util.ArrayData"
+MATRIX, PAIR, FUNCTION = "ml.dmlc.xgboost4j.scala.DMatrix", "scala.Tuple2", "scala.Function1"
+OBJECT, OBJECTS = "java.lang.Object", "[Ljava.lang.Object;"
+SEQ, ITERATOR = "scala.collection.Seq", "scala.collection.Iterator"

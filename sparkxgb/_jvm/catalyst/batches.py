@@ -1,21 +1,10 @@
 """Cuts a partition into batches that are bounded in rows and in bytes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
-from sparkxgb._jvm.catalyst.code import (
-    EXPRESSIONS,
-    FUNCTION,
-    ITERATOR,
-    OBJECT,
-    OBJECTS,
-    PAIR,
-    SEQ,
-    Code,
-    Expression,
-)
+from sparkxgb._jvm.catalyst import EXPRESSIONS, FUNCTION, ITERATOR, OBJECT, OBJECTS, PAIR, SEQ
+from sparkxgb._jvm.catalyst.code import Code, Expression
 
 ROW = f"{EXPRESSIONS}.UnsafeRow"
 # A batch ends with the row that takes it to this size.
@@ -32,24 +21,15 @@ def in_batches(code: Code, most_rows: int, body: Callable[[Expression], Expressi
         # Spark reuses a row's bytes for the next one.
         added = code.call(rows, "add", "boolean", code.call(row, "copy", ROW))
         total = code.call(size, "addAndGet", "int", 0, code.call(row, "getSizeInBytes", "int"))
-        full = code.operator(
-            "Or",
-            code.operator("GreaterThanOrEqual", total, code.constant(BATCH_BYTES, "int")),
-            code.operator(
-                "EqualTo", code.call(rows, "size", "int"), code.constant(most_rows, "int")
-            ),
-        )
-        return code.operator("And", added, full)
+        is_heavy = code.operator("GreaterThanOrEqual", total, code.constant(BATCH_BYTES, "int"))
+        count = code.call(rows, "size", "int")
+        is_long = code.operator("EqualTo", count, code.constant(most_rows, "int"))
+        return code.operator("And", added, code.operator("Or", is_heavy, is_long))
 
     def take_batch(_: Expression) -> Expression:
         batch = code.call(rows, "toArray", OBJECTS)
         emptied = code.call(rows, "retainAll", "boolean", code.instance("java.util.HashSet"))
-        return code.first(
-            SEQ,
-            code.seq(batch),
-            emptied,
-            code.call(size, "getAndSet", "int", 0, 0),
-        )
+        return code.first(SEQ, code.seq(batch), emptied, code.call(size, "getAndSet", "int", 0, 0))
 
     def partition(source: Expression) -> Expression:
         # An item comes whenever a batch is full, and one more for the rows left at the end.

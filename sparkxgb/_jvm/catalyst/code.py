@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from ctypes import c_float
 from functools import cache, lru_cache, partial
 from typing import Any, Union
@@ -11,30 +10,13 @@ from typing import Any, Union
 from pyspark.sql import SparkSession
 from pyspark.sql.types import DataType
 
-from sparkxgb._jvm import frames
-from sparkxgb._jvm.gateway import (
-    CATALYST,
-    FLOATS,
-    INTS,
-    LOGICAL,
-    Py4JError,
-    array,
-    java,
-    scala_object,
-)
+from sparkxgb._jvm import frames, gateway
+from sparkxgb._jvm.catalyst import EXPRESSIONS, FUNCTION, ITERATOR, MATRIX, OBJECT, OBJECTS, SEQ
+from sparkxgb._jvm.gateway import CATALYST, FLOATS, INTS, LOGICAL, array, java, scala_object
 
-EXPRESSIONS, INTERNAL_ROW = f"{CATALYST}.expressions", f"{CATALYST}.InternalRow"
-ARRAY_DATA = f"{CATALYST}.util.ArrayData"
-MATRIX, POINT = "ml.dmlc.xgboost4j.scala.DMatrix", "ml.dmlc.xgboost4j.LabeledPoint"
-TEXT, PAIR, ITERATOR = "java.lang.String", "scala.Tuple2", "scala.collection.Iterator"
-OBJECT, SEQ, FUNCTION = "java.lang.Object", "scala.collection.Seq", "scala.Function1"
-OBJECTS, FLOAT_TOOLS = f"[L{OBJECT};", "com.google.common.primitives.Floats"
-_PRIMITIVES = {
-    "boolean": "BooleanType",
-    "int": "IntegerType",
-    "long": "LongType",
-    "float": "FloatType",
-}
+_POINT, _TEXT = "ml.dmlc.xgboost4j.LabeledPoint", "java.lang.String"
+FLOAT_TOOLS = "com.google.common.primitives.Floats"
+_PRIMITIVES = {"boolean": "Boolean", "int": "Integer", "long": "Long", "float": "Float"}
 Expression = Any
 # A class by its name, or a SQL type.
 Kind = Union[str, DataType]
@@ -47,10 +29,14 @@ class Code:
         self._class_type, self.named = cache(self._type_named), cache(self._named)
         self._object, self._defaults = cache(partial(scala_object, spark)), cache(self._defaults_of)
         self._class = cache(partial(java, spark))
-        self._seq = java(spark, "PythonUtils").toSeq
         self._literal = self._object(f"{EXPRESSIONS}.Literal")
         self.any_tag = scala_object(spark, "scala.reflect.ClassTag").AnyRef()
         self.parser = self._object(f"{CATALYST}.parser.CatalystSqlParser")
+
+    @staticmethod
+    @lru_cache(1)
+    def of(spark: SparkSession) -> Code:
+        return Code(spark)
 
     def function(self, takes: str, body: Callable[[Expression], Expression]) -> Any:
         """A serialisable Scala function of one argument, for one thread at a time.
@@ -136,7 +122,7 @@ class Code:
         return self.constant(self._class(name)(*args), name)
 
     def text(self, value: str) -> Expression:
-        return self.constant(value, TEXT)
+        return self.constant(value, _TEXT)
 
     def real(self, value: float) -> Expression:
         return self.static("java.lang.Float", "parseFloat", "float", self.text(_java_float(value)))
@@ -149,11 +135,11 @@ class Code:
     ) -> Expression:
         """A row as the jar takes it, from SQL arrays. A dense row's null indices stay null."""
         numbers = self.call(indices, "toIntArray", INTS), self.call(values, "toFloatArray", FLOATS)
-        return self.new(POINT, label, width, *numbers)
+        return self.new(_POINT, label, width, *numbers)
 
     def matrix(self, points: Expression, missing: float | None) -> Expression:
         given = [] if missing is None else [self.real(missing)]
-        return self.new(MATRIX, points, self.constant(None, TEXT), *given)
+        return self.new(MATRIX, points, self.constant(None, _TEXT), *given)
 
     def plan(self, name: str, *args: Any) -> Any:
         return self._class(f"{LOGICAL}.{name}")(*args)
@@ -165,7 +151,7 @@ class Code:
 
     def _type_named(self, name: str) -> Any:
         if name in _PRIMITIVES:
-            return getattr(self._class("org.apache.spark.sql.types.DataTypes"), _PRIMITIVES[name])
+            return self._object(f"org.apache.spark.sql.types.{_PRIMITIVES[name]}Type")
         return self._class("org.apache.spark.sql.types.ObjectType")(self.named(name))
 
     def _named(self, name: str) -> Any:
@@ -173,7 +159,7 @@ class Code:
 
     def arguments(self, args: Iterable[Any]) -> Any:
         lifted = [self._literal.apply(a) if isinstance(a, int) else a for a in args]
-        return self._seq(lifted)
+        return gateway.scala_seq(self.spark, lifted)
 
     def _node(self, name: str, *args: Any) -> Expression:
         name = f"{EXPRESSIONS}.objects.{name}"
@@ -189,19 +175,3 @@ class Code:
 def _java_float(value: float) -> str:
     # Java would round the digits, and may then miss the float that the double rounds to.
     return repr(c_float(value).value).replace("nan", "NaN").replace("inf", "Infinity")
-
-
-@lru_cache(1)
-def code_for(spark: SparkSession) -> Code:
-    return Code(spark)
-
-
-@contextmanager
-def building(spark: SparkSession, alternative: str) -> Iterator[Code]:
-    try:
-        yield code_for(spark)
-    except Py4JError as error:
-        raise RuntimeError(
-            f"This build of Spark {spark.version} has other Catalyst constructors than Apache "
-            f"Spark's, which this feature calls. {alternative}"
-        ) from error

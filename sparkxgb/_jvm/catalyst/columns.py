@@ -1,7 +1,5 @@
 """Puts Catalyst expressions and Scala functions into a DataFrame."""
 
-from __future__ import annotations
-
 import logging
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,17 +7,10 @@ from weakref import WeakKeyDictionary
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql.types import DataType, StructType
 
-from sparkxgb._jvm import frames
-from sparkxgb._jvm.catalyst.code import FLOAT_TOOLS, ITERATOR, TEXT, code_for
-from sparkxgb._jvm.gateway import (
-    LOGICAL,
-    items,
-    java,
-    java_message,
-    scala_object,
-    session_of,
-    spark_version,
-)
+from sparkxgb._jvm import frames, gateway
+from sparkxgb._jvm.catalyst import ITERATOR, OBJECT
+from sparkxgb._jvm.catalyst.code import FLOAT_TOOLS, Code
+from sparkxgb._jvm.gateway import LOGICAL, items, java, java_message, session_of, spark_version
 
 SETTING = "spark.sparkxgb.catalyst"
 _log = logging.getLogger("sparkxgb")
@@ -39,18 +30,15 @@ def is_usable(spark: SparkSession) -> bool:
 def _try(spark: SparkSession) -> bool:
     """Compile and run each kind of expression on the driver, and plan a query with them."""
     try:
-        code = code_for(spark)
+        code = Code.of(spark)
         hashed = code.static(FLOAT_TOOLS, "hashCode", "int", code.real(1.0))
-        code.function(TEXT, lambda _: code.cast(hashed, "int")).apply("")
+        code.function(OBJECT, lambda _: code.cast(hashed, "int")).apply("")
         kind = StructType().add("id", "long")
         rows = spark.range(1).select(relabelled(spark, "struct(id)", kind))
         mapped(rows, code.function(ITERATOR, lambda rows: rows), "row", kind)
     except Exception as error:
-        _log.warning(
-            "This build of Spark has other Catalyst constructors than Apache Spark's, so "
-            "transform takes a slower route. %s",
-            java_message(error),
-        )
+        message = "Spark has other Catalyst constructors here, so transform takes a slower route."
+        _log.warning("%s %s", message, java_message(error))
         return False
     return True
 
@@ -60,7 +48,7 @@ def relabelled(spark: SparkSession, sql: str, kind: DataType) -> Column:
 
     No cast converts between them, and a UDF would cost more than scoring does.
     """
-    code = code_for(spark)
+    code = Code.of(spark)
     value = code.cast(code.parser.parseExpression(sql), kind)
     if spark_version(spark) >= (4,):
         return Column(java(spark, "org.apache.spark.sql.classic.ExpressionUtils").column(value))
@@ -73,11 +61,11 @@ def mapped(df: DataFrame, function: Any, name: str, added: StructType) -> DataFr
     The function takes and gives Spark's internal rows, so no value is converted. Each row that it
     takes is overwritten by the next. Each that it gives has such a row, then the fields `added`.
     """
-    spark, code = session_of(df), code_for(session_of(df))
+    spark, code = session_of(df), Code.of(session_of(df))
     fields = [df._jdf.schema().head(), *items(code.type(added))]
     types = java(spark, "org.apache.spark.sql.types.DataTypes")
     column = types.createStructField(name, types.createStructType(fields), False)
-    leaves = scala_object(spark, f"{LOGICAL}.LocalRelation")
+    leaves = gateway.scala_object(spark, f"{LOGICAL}.LocalRelation")
     result = leaves.apply(column, code.arguments([])).output().head()
     rows = code.plan("MapPartitions", function, result, frames.plan_of(df))
     # Other operators, such as a Python UDF's, take only packed rows. An Expand packs them, and

@@ -1,29 +1,22 @@
-"""Functions that score a partition, for columns.mapped.
+"""Scores a frame of one struct column, which starts with a row's values and their indices.
 
-Each takes rows that start with `values` and their `indices`, which are null in a dense row. The
-values are floats, or doubles for `by_model`. It gives a struct of the row and a float array for
-each score.
+The values are floats, or doubles for `by_model`. The indices are null in a dense row.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from sparkxgb._jvm.adapter import MODEL_INPUT, Adapter, Score, Scoring
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
+
+from sparkxgb._jvm.adapter import MODEL_INPUT, Adapter, score_fields
+from sparkxgb._jvm.catalyst import ARRAY_DATA, EXPRESSIONS, ITERATOR, MATRIX, PAIR, SEQ, columns
 from sparkxgb._jvm.catalyst.batches import ROW, in_batches
-from sparkxgb._jvm.catalyst.code import (
-    ARRAY_DATA,
-    EXPRESSIONS,
-    FLOAT_TOOLS,
-    ITERATOR,
-    MATRIX,
-    PAIR,
-    SEQ,
-    Code,
-    Expression,
-    code_for,
-)
+from sparkxgb._jvm.catalyst.code import FLOAT_TOOLS, Code, Expression
 from sparkxgb._jvm.gateway import FLOATS, INTS, array, java, scala_object
+from sparkxgb._jvm.requests import Score, ScoreRequest
+from sparkxgb.conf import task_threads
 
 _BOOSTER, _JAVA_BOOSTER = "ml.dmlc.xgboost4j.scala.Booster", "ml.dmlc.xgboost4j.java.Booster"
 _PREDICTION_TYPE = f"{_JAVA_BOOSTER}$PredictionType"
@@ -36,12 +29,18 @@ _METHODS = {
 }
 
 
-def by_model(adapter: Adapter, scoring: Scoring) -> Any:
+def scored(df: DataFrame, name: str, jar: Adapter, request: ScoreRequest, *by: Any) -> DataFrame:
+    """The column `name` gets the row and its scores. `by` is a function below, and its options."""
+    function = jar.shared_function(request, *by)
+    return columns.mapped(df, function, name, StructType(score_fields(request.names)))
+
+
+def by_model(adapter: Adapter, request: ScoreRequest) -> Any:
     """By the function inside the `transform` of the jar's model. Dense rows only."""
-    code = code_for(adapter.spark)
-    function = code.scala(adapter.model_function(scoring))
+    code = Code.of(adapter.spark)
+    function = code.scala(adapter.model_function(request))
     schema = code.constant(code.type(MODEL_INPUT), "org.apache.spark.sql.types.StructType")
-    names = [*MODEL_INPUT.names, *adapter.model_columns(scoring.scores)]
+    names = [*MODEL_INPUT.names, *adapter.model_columns(request)]
 
     def given(row: Expression) -> Expression:
         values = code.call(_values(code, row), "toDoubleArray", "[D")
@@ -49,41 +48,40 @@ def by_model(adapter: Adapter, scoring: Scoring) -> Any:
         return code.new(f"{EXPRESSIONS}.GenericRowWithSchema", code.objects(row, vector), schema)
 
     def result(row: Expression) -> Expression:
-        scores = [code.call(row, "get", FLOATS, names.index(s.value)) for s in scoring.scores]
+        scores = [code.call(row, "get", FLOATS, names.index(name)) for name in request.names]
         return _result(code, code.call(row, "get", ROW, 0), scores)
 
     def score(batch: Expression) -> Expression:
         rows = code.each(code.call(batch, "iterator", ITERATOR), "map", ROW, given)
         return code.each(code.call(function, "apply", ITERATOR, rows), "map", _SQL_ROW, result)
 
-    return in_batches(code, scoring.batch_rows, score)
+    return in_batches(code, request.batch_rows, score)
 
 
-def in_place(adapter: Adapter, scoring: Scoring) -> Any:
+def in_place(adapter: Adapter, request: ScoreRequest) -> Any:
     """By the booster's `inplace_predict`, which takes no lock. Margins of dense rows only."""
-    spark, code = adapter.spark, code_for(adapter.spark)
-    booster = code.call(_shared(code, scoring.booster, _BOOSTER), "booster", _JAVA_BOOSTER)
+    spark, code = adapter.spark, Code.of(adapter.spark)
+    booster = code.call(
+        _shared(code, adapter.jvm_booster(request.booster), _BOOSTER), "booster", _JAVA_BOOSTER
+    )
     row_arrays = scala_object(spark, "scala.reflect.ClassTag").apply(code.named(FLOATS))
 
+    def as_floats(row: Expression) -> Expression:
+        return code.call(_values(code, row), "toFloatArray", FLOATS)
+
     def score(batch: Expression) -> Expression:
-        rows = code.each(
-            code.call(batch, "iterator", ITERATOR),
-            "map",
-            ROW,
-            lambda row: code.call(_values(code, row), "toFloatArray", FLOATS),
-        )
+        rows = code.each(code.call(batch, "iterator", ITERATOR), "map", ROW, as_floats)
         tag = code.constant(row_arrays, "scala.reflect.ClassTag")
-        joined = code.static(
-            FLOAT_TOOLS, "concat", FLOATS, code.call(rows, "toArray", _FLOAT_ROWS, tag)
-        )
+        arrays = code.call(rows, "toArray", _FLOAT_ROWS, tag)
+        joined = code.static(FLOAT_TOOLS, "concat", FLOATS, arrays)
         margins = code.call(
             booster,
             "inplace_predict",
             _FLOAT_ROWS,
             joined,
             code.call(batch, "length", "int"),
-            scoring.width,
-            code.real(scoring.missing),
+            request.booster.num_features,
+            code.real(request.missing),
             code.constant(array(spark, [0, 0], INTS), INTS),
             code.constant(java(spark, _PREDICTION_TYPE).kMargin, _PREDICTION_TYPE),
             # No base margins. Spark would skip a call that it knows to have a null argument.
@@ -91,41 +89,38 @@ def in_place(adapter: Adapter, scoring: Scoring) -> Any:
         )
         return _results(code, batch, [margins])
 
-    return in_batches(code, scoring.batch_rows, score)
+    return in_batches(code, request.batch_rows, score)
 
 
-def by_matrix(adapter: Adapter, scoring: Scoring, locks: bool, missing: float | None) -> Any:
+def by_matrix(adapter: Adapter, request: ScoreRequest, locks: bool, missing: float | None) -> Any:
     """By the booster's methods that take a DMatrix.
 
     Where those hold the booster's lock, each executor keeps a pool of copies. The pool grows to
     one for each task that scores at the same moment. `missing` is None where DMatrix takes none.
     """
-    spark, code = adapter.spark, code_for(adapter.spark)
-    shared = _shared(code, scoring.booster, _BOOSTER)
+    spark, code = adapter.spark, Code.of(adapter.spark)
+    shared = _shared(code, adapter.jvm_booster(request.booster), _BOOSTER)
     if locks:
         pool = _shared(code, java(spark, _POOL)(), _POOL)
-        fresh = code.let(
-            code.copy(shared, _BOOSTER),
-            _BOOSTER,
-            _BOOSTER,
-            lambda copy: code.first(
-                _BOOSTER, copy, code.run(copy, "setParam", "nthread", str(scoring.threads))
-            ),
-        )
-        shared = code.operator(
-            "Coalesce", code.arguments([code.call(pool, "poll", _BOOSTER), fresh])
-        )
+        threads = str(task_threads(spark.conf))
+
+        def configured(copy: Expression) -> Expression:
+            return code.first(_BOOSTER, copy, code.run(copy, "setParam", "nthread", threads))
+
+        fresh = code.let(code.copy(shared, _BOOSTER), _BOOSTER, _BOOSTER, configured)
+        idle = code.call(pool, "poll", _BOOSTER)
+        shared = code.operator("Coalesce", code.arguments([idle, fresh]))
 
     def point(row: Expression) -> Expression:
         indices = code.call(row, "getArray", ARRAY_DATA, 1)
-        return code.point(code.real(0.0), scoring.width, indices, _values(code, row))
+        return code.point(code.real(0.0), request.booster.num_features, indices, _values(code, row))
 
     def predict(loaded: Expression) -> Expression:
         batch, matrix = code.call(loaded, "_1", SEQ), code.call(loaded, "_2", MATRIX)
         booster = code.call(loaded, "_3", _BOOSTER)
         scores = [
             code.call(booster, str(method), _FLOAT_ROWS, matrix, *args)
-            for method, *args in map(_METHODS.__getitem__, scoring.scores)
+            for method, *args in map(_METHODS.__getitem__, request.scores)
         ]
         returned = [code.call(pool, "offer", "boolean", booster)] if locks else []
         return code.first(
@@ -137,7 +132,7 @@ def by_matrix(adapter: Adapter, scoring: Scoring, locks: bool, missing: float | 
         loaded = code.new("scala.Tuple3", batch, code.matrix(points, missing), shared)
         return code.let(loaded, "scala.Tuple3", ITERATOR, predict)
 
-    return in_batches(code, scoring.batch_rows, score)
+    return in_batches(code, request.batch_rows, score)
 
 
 def _shared(code: Code, value: Any, kind: str) -> Expression:
