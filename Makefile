@@ -11,13 +11,25 @@ XGBOOST_PACKAGE := $(if $(filter Linux,$(shell uname)),xgboost-cpu,xgboost)
 # The tests' oracles: native XGBoost of each jar's version.
 ORACLES := $(addprefix .venv/xgboost/,1.7.3 2.1.4 3.1.1 3.4.0)
 
-.PHONY: demo test test-slow test-cluster test-matrix lint generate bench soak jars
+.PHONY: demo test test-unit test-slow test-old-jar test-old-python test-cluster test-matrix
+.PHONY: lint lint-workflow generate bench soak jars
 
 demo: $(VENV)/demo
 	PYTHONPATH=. $(RUN) examples/flights.py
 
 test: $(VENV)/dev $(ORACLES)
 	$(RUN) -m pytest -m "not slow" $(ARGS)
+
+test-unit: $(VENV)/dev $(ORACLES)
+	$(RUN) -m pytest tests/unit $(ARGS)
+
+# Databricks ML preinstalls this jar.
+test-old-jar: $(VENV)/dev $(ORACLES)
+	SPARKXGB_XGBOOST=1.7.3 $(RUN) -m pytest -m "contract and not slow" --every 3 $(ARGS)
+
+test-old-python: .venv/python-3.9
+	$</bin/python -m pip install --quiet pyspark==$(SPARK)
+	PYTHONPATH=. $</bin/python tests/oldest_python.py
 
 test-slow: $(VENV)/dev $(ORACLES)
 	$(RUN) -m pytest -m slow $(ARGS)
@@ -33,6 +45,11 @@ lint: $(VENV)/dev
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
+	$(VENV)/bin/lint-imports --no-cache --no-logo
+	$(RUN) -m pre_commit validate-config .pre-commit-config.yaml
+
+lint-workflow: .venv/actionlint
+	$</bin/actionlint .github/workflows/*.yml
 
 generate: $(VENV)/demo
 	$(RUN) -m scripts.generate
@@ -60,3 +77,9 @@ $(VENV)/dev: $(VENV)/demo requirements-dev.txt
 
 .venv/xgboost/%: | $(VENV)/demo
 	$(PIP) --no-deps --ignore-requires-python --target $@ $(if $(filter 1.%,$*),xgboost,$(XGBOOST_PACKAGE))==$*
+
+.venv/python-3.9:
+	micromamba create -qy -p $(abspath $@) -c conda-forge python=3.9 numpy pip
+
+.venv/actionlint:
+	micromamba create -qy -p $(abspath $@) -c conda-forge actionlint
