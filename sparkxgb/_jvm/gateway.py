@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from py4j.protocol import Py4JError, Py4JJavaError
@@ -27,6 +28,21 @@ def java(spark: SparkSession, name: str) -> Any:
 
 def scala_object(spark: SparkSession, name: str) -> Any:
     return getattr(java(spark, f"{name}$"), "MODULE$")
+
+
+def scala_context(spark: SparkSession) -> Any:
+    return spark.sparkContext._jsc.sc()
+
+
+def plain(spark: SparkSession, value: Any) -> Any:
+    """A Scala value as lists and dicts. py4j would take several round trips for each member."""
+    return json.loads(_scala_mapper(spark).writeValueAsString(value))
+
+
+@lru_cache(1)
+def _scala_mapper(spark: SparkSession) -> Any:
+    module = scala_object(spark, "com.fasterxml.jackson.module.scala.DefaultScalaModule")
+    return java(spark, "com.fasterxml.jackson.databind.ObjectMapper")().registerModule(module)
 
 
 def scala_map(spark: SparkSession, values: Mapping[str, Any]) -> Any:

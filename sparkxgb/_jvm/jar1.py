@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from sparkxgb._jvm import scheduler
+from sparkxgb._jvm import partitions, scheduler
 from sparkxgb._jvm.adapter import PACKAGE, Adapter
 from sparkxgb._jvm.gateway import java, scala_map, scala_object
 from sparkxgb._jvm.requests import JarRows, ScoreRequest, StageRequest, StageResult
@@ -43,11 +43,7 @@ class Jar1(Adapter):
         spark, count = self.spark, rdd.getNumPartitions()
         close = "reflect('ml.dmlc.xgboost4j.java.Communicator', 'shutdown')"
         closing = spark.range(0, count, 1, count).selectExpr(close)._jdf.rdd()
-        tag = scala_object(spark, "scala.reflect.ClassTag").AnyRef()
-        pairs = java(spark, "org.apache.spark.api.java.JavaPairRDD")(
-            rdd.zip(closing, tag), tag, tag
-        )
-        return pairs.keys().rdd()
+        return partitions.beside(spark, rdd, closing)
 
     def _params(self, estimator: Any, stage: StageRequest) -> Any:
         spark, host, timeout = self.spark, stage.tracker_host, stage.tracker_timeout

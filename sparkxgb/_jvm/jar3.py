@@ -6,7 +6,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import BinaryType, DataType, StringType, StructField, StructType
 
-from sparkxgb._jvm import frames, scheduler
+from sparkxgb._jvm import allocation, frames, scheduler
 from sparkxgb._jvm.adapter import PACKAGE, PREDICTIONS, Adapter, score_fields
 from sparkxgb._jvm.gateway import FLOATS, STRINGS, array, java, scala_map, scala_object, wrap
 from sparkxgb._jvm.requests import JarRows, ScoreRequest, StageRequest, StageResult
@@ -38,10 +38,12 @@ class Jar3(Adapter):
             stage.gpu,
             nothing,
             nothing,
-            scala_map(spark, {}) if config is None else config,
+            # OMP_NUM_THREADS would silently cap the parameter `nthread`. This setting lifts that.
+            scala_map(spark, {"nthread": stage.threads}) if config is None else config,
         ]
         runtime = java(spark, f"{PACKAGE}.RuntimeParams")(*arguments)
         trainer = scala_object(spark, f"{PACKAGE}.XGBoost")
+        watches = allocation.steered(spark, watches, stage.task_cpus, stage.executors)
         scheduler.tag_next_job(spark)
         return self._result(trainer.train(watches, runtime, scala_map(spark, stage.params)), rows)
 
@@ -92,7 +94,7 @@ class Rapids(Jar3):
         estimator, training = self._configured(rows, stage)
         # The plugin bins the rows itself, from the JVM estimator's settings.
         estimator.setDevice("cuda").setMaxBins(int(stage.params.get("max_bin", 256)))
-        estimator.setNthread(int(stage.params["nthread"]))
+        estimator.setNthread(stage.threads)
         plugin = scala_object(self.spark, f"{PACKAGE}.PluginUtils").getPlugin().get()
         built = plugin.buildRddWatches(estimator, training)
         return self.train_on(built._1(), rows, stage, built._2())

@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from sparkxgb._jvm import frames
-from sparkxgb._jvm.gateway import java, private_field, session_of, spark_version, wrap
+from sparkxgb._jvm.gateway import java, private_field, scala_object, session_of, spark_version, wrap
 
 _SIDE_SETTINGS = {
     # Rows then hold java.time's dates. Those of java.sql lack some, such as ten days of 1582.
@@ -29,6 +29,13 @@ def function_of(rdd: Any) -> Any:
 
 def parent_of(rdd: Any) -> Any:
     return rdd.dependencies().last().rdd()
+
+
+def beside(spark: SparkSession, rdd: Any, other: Any) -> Any:
+    """The items of `rdd`, from tasks that also compute `other` and prefer its locations."""
+    tag = scala_object(spark, "scala.reflect.ClassTag").AnyRef()
+    pairs = java(spark, "org.apache.spark.api.java.JavaPairRDD")(rdd.zip(other, tag), tag, tag)
+    return pairs.keys().rdd()
 
 
 def mapped(df: DataFrame, function: Any, schema: StructType) -> DataFrame:

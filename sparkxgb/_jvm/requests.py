@@ -7,6 +7,7 @@ from enum import Enum
 
 from pyspark.sql import DataFrame
 
+from sparkxgb._jvm.allocation import Executor
 from sparkxgb.booster import Booster
 
 # Values in one batch. Small batches stay in the CPU's cache, and each costs a native call.
@@ -48,6 +49,10 @@ class StageRequest:
     params: dict[str, str]
     rounds: int
     workers: int
+    threads: int
+    # What gives a worker its threads' cores, if anything: a resource profile, or its executor.
+    task_cpus: int | None
+    executors: list[Executor]
     patience: int
     missing: float
     # Empty if no feature is a category.

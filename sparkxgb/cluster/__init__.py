@@ -1,1 +1,1 @@
-"""What a training stage needs of the cluster: memory, GPUs and a tracker; and how it fails."""
+"""What a training stage needs of the cluster: executors, cores, memory, GPUs and a tracker."""

@@ -22,6 +22,15 @@ def check(engine: Engine, workers: int) -> None:
         )
 
 
+def count_local(engine: Engine, most: int) -> int:
+    return next((ordinal for ordinal in range(most) if not engine.has_gpu(ordinal)), most)
+
+
+def per_executor(conf: Mapping[str, str]) -> int:
+    """How many workers an executor has GPUs for."""
+    return int(int(conf[_EXECUTOR]) / max(float(conf.get(_TASK, 1)), 1))
+
+
 def tasks_per_worker(conf: Mapping[str, str], can: Capabilities) -> int:
     """How many ordinary task slots a worker displaces, where the jar gives it a whole executor."""
     if not _schedules_stage(conf, can):
@@ -47,7 +56,7 @@ def check_resources(conf: Mapping[str, str], can: Capabilities) -> None:
 def _schedules_stage(conf: Mapping[str, str], can: Capabilities) -> bool:
     """The conditions under which the jar asks for a whole GPU for the training stage."""
     return (
-        can.schedules_gpu_stage
+        can.has_standalone_profiles
         and conf["spark.master"].startswith(("spark://", "local-cluster"))
         and int(conf.get("spark.executor.cores", 1)) > 1
         and int(conf.get(_EXECUTOR, 0)) == 1

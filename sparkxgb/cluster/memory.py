@@ -21,6 +21,8 @@ _NATIVE_PER_VALUE, _PER_OUTPUT, _PER_ROW = 12, 12, 32
 
 @dataclass(frozen=True)
 class WorkerLoad:
+    """The rows that one worker has, or would have alone."""
+
     rows: int
     width: int
     values_per_row: float
@@ -36,10 +38,10 @@ class WorkerLoad:
         return int(self.rows * per_row)
 
 
-def check(engine: Engine, need: WorkerLoad, workers: int) -> None:
+def check(engine: Engine, need: WorkerLoad, workers: int, slots_each: int = 1) -> None:
     spark, local = engine.spark, engine.is_local
     heap, tasks = scheduler.executor_share(spark)
-    sharing = min(tasks, workers)
+    sharing = min(max(tasks // slots_each, 1), workers)
     shape = f"A worker with {need.rows:,} rows of {need.width:,} features"
     if need.heap_bytes * sharing + _SPARK_HEAP > heap:
         setting = "spark.driver.memory" if local else "spark.executor.memory"
@@ -48,14 +50,14 @@ def check(engine: Engine, need: WorkerLoad, workers: int) -> None:
             f"{shape} needs about {need.heap_bytes // _MB:,} MB of heap to load them, and {sharing}"
             f" of them share {heap // _MB:,} MB. Set {setting} to {gigabytes}g, or drop features."
         )
-    native, master = need.native_bytes * sharing, engine.settings["spark.master"]
+    native = need.native_bytes * sharing
     needs = f"{shape} needs about {need.native_bytes // _MB:,} MB outside the heap"
     if local and native > (machine := scheduler.machine_memory(spark)):
         raise MemoryError(
             f"{needs}, and this machine or container has {machine // _MB:,} MB. Train on a "
             "cluster with a higher num_workers, or on fewer rows."
         )
-    if master.startswith(("yarn", "k8s")):
+    if _has_containers(engine):
         overhead = _overhead(engine, heap)
         message = (
             f"{needs}, and {sharing} of them may share an executor's {overhead // _MB:,} MB. "
@@ -66,6 +68,16 @@ def check(engine: Engine, need: WorkerLoad, workers: int) -> None:
             raise MemoryError(message)
         if native > overhead:
             _log.warning(message)
+
+
+def beside_heap(engine: Engine) -> int:
+    """An executor's bytes for XGBoost. Where no container limits them, as many as its heap."""
+    heap, _ = scheduler.executor_share(engine.spark)
+    return _overhead(engine, heap) if _has_containers(engine) else heap
+
+
+def _has_containers(engine: Engine) -> bool:
+    return engine.settings["spark.master"].startswith(("yarn", "k8s"))
 
 
 def _overhead(engine: Engine, heap: int) -> int:

@@ -5,13 +5,14 @@ from functools import cached_property
 import numpy as np
 from pyspark.sql import SparkSession
 
-from sparkxgb._jvm import scheduler
+from sparkxgb._jvm import allocation, scheduler
 from sparkxgb._jvm.adapter import Adapter
 from sparkxgb._jvm.gateway import spark_version
 from sparkxgb._jvm.jar1 import Jar1
 from sparkxgb._jvm.jar3 import Jar3, Rapids
 from sparkxgb.booster import Booster
 from sparkxgb.engine.capabilities import SCORING_CATEGORIES, Capabilities
+from sparkxgb.engine.threads import Threads, choose
 from sparkxgb.resolver import ensure_jar
 
 
@@ -32,6 +33,16 @@ class Engine:
     def settings(self) -> dict[str, str]:
         """Those of the SparkContext, which a session cannot change."""
         return scheduler.settings(self.spark)
+
+    @cached_property
+    def is_elastic(self) -> bool:
+        """Whether executors come and go with the tasks that wait."""
+        scaling = self.settings.get("spark.databricks.clusterUsageTags.clusterScalingType")
+        return not self.is_local and (scaling == "autoscaling" or allocation.is_dynamic(self.spark))
+
+    @cached_property
+    def threading(self) -> Threads:
+        return choose(self.can, self.settings, self.is_local, self.is_elastic)
 
     def adapter_for(self, booster: Booster) -> Adapter:
         if "c" in booster.feature_types:

@@ -52,8 +52,11 @@ class Capabilities:
         # Where the jar's model ignores inferBatchSize, the size that it takes instead.
         self.model_batch_rows = 32_768 if (3,) <= jar < (3, 2) else None
         self.has_raise_error = spark >= (3, 1)
-        # The jar may ask for a whole GPU for the training stage alone.
-        self.schedules_gpu_stage = spark >= (3, 4)
+        # A stage may have its own cores for each task, without dynamic allocation.
+        self.has_standalone_profiles = spark >= (3, 4)
+        self.has_task_profiles = spark >= (3, 5, 1)
+        # Earlier, a barrier stage fails if only some tasks get the executors that they prefer.
+        self.waits_for_barrier_locality = spark >= (3, 1)
         self.reads_overhead_factor = spark >= (3, 3)
         self.reads_least_overhead = spark >= (4,)
 

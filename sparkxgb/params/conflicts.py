@@ -34,10 +34,10 @@ def of_task(task: Task, objective: str, inputs: Inputs, learning: Learning) -> I
         yield f"A {task.value} takes no num_class. Use XGBoostClassifier."
     if objective == "survival:cox" and (learning.eval_metric or inputs.validation_indicator_col):
         yield "survival:cox has no metric on Spark. Unset eval_metric and validation_indicator_col."
-    if inputs.num_workers > 1 and (objective == "survival:cox" or learning.booster == "gblinear"):
+    if inputs.needs_one_worker and (inputs.num_workers or 1) > 1:
         yield (
             f"{objective if objective == 'survival:cox' else 'gblinear'} gives a wrong model on "
-            f"several workers; got num_workers={inputs.num_workers}. Set num_workers=1."
+            f"several workers; got num_workers={inputs.num_workers}. Unset num_workers."
         )
     if aft != bool(inputs.label_lower_bound_col) or aft != bool(inputs.label_upper_bound_col):
         yield (

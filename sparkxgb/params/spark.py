@@ -51,11 +51,15 @@ class InputParams:
     xgb_model = Option(
         kinds.MODEL, "A model to add rounds to. Our own brings its XGBoost parameters."
     )
-    num_workers = Option(integer(1), "How many Spark task slots train.", default=1)
+    num_workers = Option(
+        integer(1),
+        "How many Spark task slots train. Those of one executor may become one worker with "
+        "threads. Unset, the rows and the cluster decide.",
+    )
     nthread = Option(
         integer(1),
-        "Threads in each worker. Unset, it is `spark.task.cpus`, and on a local master one worker "
-        "may stand in for several, with all their cores.",
+        "Threads in each worker, which then has one slot of `num_workers`. Unset, a worker has the "
+        "cores of its slots.",
     )
     force_repartition = Option(
         FLAG, "Shuffle even where each worker has a partition already.", default=False
@@ -97,7 +101,7 @@ class RunParams:
     )
     checkpoint_interval = Option(integer(-1), "Rounds between checkpoints; below 1 is none.")
     executor_timeout = Option(
-        number(0), "Seconds to wait for a cluster to have a slot for each worker.", default=120.0
+        number(0), "Seconds to wait for the executors that a fit needs.", default=120.0
     )
     tracker_host = Option(
         kinds.TEXT,

@@ -38,10 +38,14 @@ class Inputs:
     enable_categorical: bool
     enable_sparse_data_optim: bool
     xgb_model: Booster | None
-    num_workers: int
+    num_workers: int | None
     nthread: int | None
     force_repartition: bool
+    executor_timeout: float
     uses_gpu: bool
+    classifies: bool
+    # Several would give a wrong model.
+    needs_one_worker: bool
     # The metric is right only if each worker has a random sample of the rows.
     needs_random_rows: bool
 
@@ -62,7 +66,6 @@ class Rounds:
 
 @dataclass(frozen=True)
 class Network:
-    executor_timeout: float
     tracker_host: str | None
     tracker_port: int | list[int]
     tracker_timeout: int

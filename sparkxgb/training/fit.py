@@ -41,6 +41,6 @@ def train(
     prepare: Prepare = prepare,
 ) -> Fitted:
     """One attempt. A grid passes a `prepare` that shares rows between its fits."""
-    resources.await_slots(plan, engine, progress)
+    resources.await_first_slots(plan.inputs, engine, progress)
     with prepare(columns, plan.inputs, engine, progress) as prepared:
         return boost(prepared, plan, engine, progress)

@@ -48,7 +48,7 @@ def place(
             workers = max(ready, 1)
         shuffle = True
     if workers < asked:
-        _log.warning("Too few rows or groups for num_workers=%d: using %d.", asked, workers)
+        _log.warning("Too few rows or groups for %d workers: using %d.", asked, workers)
     if ranks:
         _check_queries(placed.df, columns)
     placed.compute()

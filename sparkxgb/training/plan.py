@@ -16,6 +16,8 @@ from sparkxgb.params.views import Inputs, Learning, Network, Rounds, view
 class FitPlan:
     uid: str
     task: Task
+    # Empty where the labels decide.
+    objective: str
     inputs: Inputs
     learning: Learning
     rounds: Rounds
@@ -30,6 +32,8 @@ class FitPlan:
         given = {o.name: value(o.name) for o in native_options() if value(o.name) is not None}
         learning = view(Learning, params, given=given)
         compares_rows = any(metric_named(name).compares_rows for name in learning.metrics[-1:])
+        default = {Task.RANKER: "rank:ndcg", Task.REGRESSOR: "reg:squarederror"}.get(task, "")
+        objective = learning.objective or (initial.objective_name if initial else default)
         inherited = None if params.isSet(params.missing) or not initial else initial.missing
         inputs = view(
             Inputs,
@@ -37,6 +41,8 @@ class FitPlan:
             xgb_model=initial,
             missing=value("missing") if inherited is None else inherited,
             uses_gpu=value("device") != "cpu" or learning.tree_method == "gpu_hist",
+            classifies=task is Task.CLASSIFIER,
+            needs_one_worker=objective == "survival:cox" or learning.booster == "gblinear",
             needs_random_rows=compares_rows and not value("qid_col"),
         )
         newer = [
@@ -45,14 +51,7 @@ class FitPlan:
             if o.since and value(o.name) not in (o.default, o.native_default)
         ]
         rounds, network = view(Rounds, params), view(Network, params)
-        return FitPlan(params.uid, task, inputs, learning, rounds, network, newer)
-
-    @property
-    def objective(self) -> str:
-        """Empty where the labels decide."""
-        initial = self.inputs.xgb_model
-        default = {Task.RANKER: "rank:ndcg", Task.REGRESSOR: "reg:squarederror"}.get(self.task, "")
-        return self.learning.objective or (initial.objective_name if initial else default)
+        return FitPlan(params.uid, task, objective, inputs, learning, rounds, network, newer)
 
     @property
     def classes(self) -> int:

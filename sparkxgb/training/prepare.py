@@ -5,11 +5,14 @@ An error inside that stage is masked, or kills the JVM, so whatever can fail hap
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sparkxgb._jvm.frames import CheckpointedFrame, CheckpointedFrames
 from sparkxgb.booster.model import Categories
+from sparkxgb.booster.soundness import MAX_OUTPUTS
 from sparkxgb.cluster import failures
+from sparkxgb.cluster.memory import WorkerLoad
+from sparkxgb.cluster.sizing import Workers
 from sparkxgb.data import rows
 from sparkxgb.data.categories import code_rule, find_categories
 from sparkxgb.data.features import MAX_DENSIFIED, WIDE
@@ -31,10 +34,9 @@ class PreparedRows:
     stats: RowStats
     features: FeatureInfo
     categories: Categories
-    workers: int
-    # The task slots that the workers share, and the rows of the fullest worker.
-    slots: int
-    most_rows: int
+    workers: Workers
+    # Of the fullest worker.
+    load: WorkerLoad
 
 
 @contextmanager
@@ -54,12 +56,12 @@ def prepare(
             if coded := [at for at in info.categorical if at not in has_values]:
                 refuse_broken(read.df, [code_rule(f, info.name(f), inputs.missing) for f in coded])
 
-            progress.phase("placing the rows")
             features = FeatureRows(stats.width, _layout(columns, inputs, stats))
-            values = stats.loaded_values(features) / stats.width
-            merges = resources.merges_workers(inputs, engine, values, read.partitions)
-            workers = 1 if merges else inputs.num_workers
-            placed, most_rows = place(read, columns, stats, workers, inputs, frames, engine.can)
+            classes = min(int(stats.most_label) + 1, MAX_OUTPUTS) if inputs.classifies else 1
+            per_row = stats.loaded_values(features) / stats.rows
+            load = WorkerLoad(stats.rows, stats.width, per_row, classes if classes > 2 else 1)
+            workers = resources.choose_workers(load, read.partitions, inputs, engine, progress)
+            placed, most = place(read, columns, stats, workers.count, inputs, frames, engine.can)
             frames.free(but=placed)
         ready = TrainingRows(
             placed.df,
@@ -71,9 +73,8 @@ def prepare(
             groups=Groups() if columns.qid else None,
             is_validation=rows.IS_VALIDATION if columns.indicator else None,
         )
-        workers = placed.partitions
-        slots = inputs.num_workers if merges else workers
-        yield PreparedRows(ready, columns, stats, info, categories, workers, slots, most_rows)
+        workers, load = replace(workers, count=placed.partitions), replace(load, rows=most)
+        yield PreparedRows(ready, columns, stats, info, categories, workers, load)
     finally:
         frames.free()
 

@@ -1,31 +1,26 @@
-"""Checks that the cluster can run the training stage, and shares out a local master's cores."""
+"""Decides a fit's workers and threads, and gets them from the cluster."""
 
-import threading
-import time
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from math import ceil
 
-from sparkxgb._jvm import scheduler
-from sparkxgb.cluster import gpus, tracker
+from sparkxgb.cluster import cores, executors, gpus, sizing, tracker
+from sparkxgb.cluster.executors import TooFewSlots
+from sparkxgb.cluster.failures import WorkerLost
+from sparkxgb.cluster.memory import WorkerLoad
+from sparkxgb.cluster.sizing import Workers
 from sparkxgb.conf import is_on, task_cpus, task_threads
 from sparkxgb.engine import Engine
 from sparkxgb.params.views import Inputs
-from sparkxgb.resolver import on_databricks
 from sparkxgb.training.plan import FitPlan
-from sparkxgb.training.supervise import POLL_SECONDS, Progress
-
-# Workers exchange a histogram for each feature at each node. Below this many values a feature,
-# that costs more than they gain by loading their rows side by side.
-_VALUES_PER_FEATURE = 500_000
-# One worker loads all the rows on one core. Up to this many cores, that beats a shuffle.
-_FEW_WORKERS = 2
-_cores = threading.Condition()
-_slots_in_use = 0
+from sparkxgb.training.supervise import Progress, running_fits
 
 
 def check(plan: FitPlan, engine: Engine) -> None:
-    conf, inputs, local = engine.spark.conf, plan.inputs, engine.is_local
+    conf, inputs = engine.spark.conf, plan.inputs
     cpus = task_threads(conf)
     if is_on(conf, "spark.ssl.enabled") and not is_on(conf, "xgboost.spark.ignoreSsl"):
         raise RuntimeError(
@@ -33,82 +28,99 @@ def check(plan: FitPlan, engine: Engine) -> None:
             'If that is acceptable, call spark.conf.set("xgboost.spark.ignoreSsl", "true") before '
             "the fit. spark-submit drops that setting, as it does all that lack the prefix spark."
         )
-    if not local and is_on(conf, "spark.dynamicAllocation.enabled"):
-        fix = (
-            "Turn off autoscaling in the cluster's settings."
-            if on_databricks()
-            else "Submit with --conf spark.dynamicAllocation.enabled=false "
-            "and a fixed --num-executors."
-        )
-        raise RuntimeError(
-            "spark.dynamicAllocation.enabled is true, and Spark cannot then start all workers "
-            f"together. {fix}"
-        )
-    if (inputs.nthread or 0) > cpus and not (local and engine.can.has_new_api):
+    if (inputs.nthread or 0) > cpus and not (engine.is_local and engine.can.has_new_api):
         raise ValueError(
             f"nthread={inputs.nthread} is more than the {cpus} that spark.task.cpus gives a "
             f"worker. Set spark.task.cpus={inputs.nthread}, or unset nthread."
         )
+    if inputs.num_workers and not engine.is_local:
+        executors.check_limit(engine, inputs.num_workers)
     if inputs.uses_gpu:
-        gpus.check(engine, inputs.num_workers)
-    tracker.address(engine, plan.network.tracker_host)
+        gpus.check(engine, inputs.num_workers or 1)
+    if plan.network.tracker_host:
+        tracker.address(engine, plan.network.tracker_host)
 
 
-def await_slots(plan: FitPlan, engine: Engine, progress: Progress) -> None:
-    """A barrier stage without enough slots would block for ten minutes, and ignore a cancel."""
-    workers, timeout = plan.inputs.num_workers, plan.network.executor_timeout
-    deadline = time.monotonic() + timeout
-    share = gpus.tasks_per_worker(engine.settings, engine.can) if plan.inputs.uses_gpu else 1
-    while (slots := scheduler.slots(engine.spark) // share) < workers:
-        if engine.is_local or time.monotonic() > deadline:
-            cores = ceil(workers * task_cpus(engine.spark.conf))
-            fix = f"add executors, or raise executor_timeout ({timeout:g} s)."
-            if engine.is_local:
-                fix = f"use a master with more cores, such as local[{cores}]."
-            elif on_databricks():
-                fix += " Autoscaling adds none for it: fix the cluster's size."
-            raise RuntimeError(
-                f"num_workers={workers}, but Spark can run {slots} tasks at once, and all workers "
-                f"must run together. Lower num_workers, or {fix}"
-            )
-        progress.wait(f"waiting for {workers} task slots; there are {slots}")
+def await_first_slots(inputs: Inputs, engine: Engine, progress: Progress) -> None:
+    """Before the rows are read. Executors of an elastic cluster might be released meanwhile."""
+    count = 1 if engine.is_elastic else inputs.num_workers or 1
+    _gather(Workers(count), count, inputs, engine, progress)
 
 
-def merges_workers(inputs: Inputs, engine: Engine, values: float, partitions: int) -> bool:
-    """Whether one worker with the threads of all does better, given the values for a feature."""
-    if inputs.nthread or inputs.force_repartition or inputs.uses_gpu or not engine.can.has_new_api:
-        return False
-    saves_shuffle = partitions != inputs.num_workers and inputs.num_workers <= _FEW_WORKERS
-    return engine.is_local and (values < _VALUES_PER_FEATURE or saves_shuffle)
+def choose_workers(
+    load: WorkerLoad, partitions: int, inputs: Inputs, engine: Engine, progress: Progress
+) -> Workers:
+    """For all the rows in `load`. The cluster has room for them when this returns."""
+    asked, cluster = inputs.num_workers, executors.size(engine, inputs.uses_gpu)
+    if inputs.nthread or (asked and inputs.force_repartition):
+        cluster = replace(cluster, has_threads=False)
+    if not asked:
+        most = 1 if inputs.needs_one_worker else cluster.executors
+        workers = sizing.by_default(load, replace(cluster, executors=most))
+        workers = replace(workers, count=1) if inputs.needs_one_worker else workers
+    elif engine.is_local and not sizing.merges_on_one_machine(asked, load, partitions):
+        workers = Workers(asked)
+    else:
+        workers = sizing.for_slots(asked, load, cluster)
+    count = _gather(workers, workers.count if asked else 1, inputs, engine, progress)
+    came = f", of {workers.count} asked for" if count < workers.count else ""
+    progress.phase(
+        f"placing {load.rows:,} rows of {load.width:,} features: workers x slots {count} x "
+        f"{workers.slots_each}{came}"
+    )
+    return replace(workers, count=count)
 
 
 @contextmanager
-def threads(
-    inputs: Inputs, engine: Engine, slots: int, workers: int, progress: Progress
-) -> Iterator[int]:
-    """Threads for each of the `workers` that share `slots` task slots.
-
-    Spark counts a merged worker as one task. So local fits queue here for their slots, and leave
-    alone the cores of tasks that are already running.
-    """
-    global _slots_in_use
-    spark = engine.spark
-    cpus, least = task_cpus(spark.conf), task_threads(spark.conf)
-    wanted = inputs.nthread or max(least, int(cpus * slots / workers))
+def reserved(
+    workers: Workers, plan: FitPlan, engine: Engine, progress: Progress
+) -> Iterator[tuple[cores.Cores, int]]:
+    """For one training stage: the workers' cores, and the threads of each."""
+    inputs, cpus = plan.inputs, task_cpus(engine.spark.conf)
     if not engine.is_local:
-        yield wanted
-        return
-    total = scheduler.slots(spark)
-    needed = min(total, max(workers, ceil(wanted * workers / cpus)))
-    with _cores:
-        while not _cores.wait_for(lambda: _slots_in_use + needed <= total, POLL_SECONDS):
-            progress.raise_if_cancelled()
-        _slots_in_use += needed
-    try:
-        if wanted > least and not inputs.nthread:
-            wanted = max(least, min(wanted, int((total - scheduler.running_tasks(spark)) * cpus)))
-        yield wanted
-    finally:
-        with _cores:
-            _slots_in_use -= needed
-            _cores.notify_all()
+        try:
+            _gather(workers, workers.count, inputs, engine, progress)
+        except TooFewSlots as error:
+            raise WorkerLost("An executor left after the rows were placed.") from error
+    slots, total = workers.slots_each, executors.room_for(engine, 1)
+    if inputs.nthread:
+        slots = max(1, min(ceil(inputs.nthread / cpus), total // workers.count))
+    elif not inputs.num_workers:
+        # gblinear's threads race, which would change the model from fit to fit.
+        is_linear = plan.learning.booster == "gblinear"
+        slots = 1 if is_linear else sizing.fair_slots(workers, total, running_fits())
+    wanted = Workers(workers.count, slots)
+    with cores.reserved(engine, wanted, progress.name, progress.raise_if_cancelled) as given:
+        least = task_threads(engine.spark.conf)
+        yield given, inputs.nthread or max(least, int(cpus * given.slots_each))
+
+
+def slots_taken(workers: Workers, inputs: Inputs, engine: Engine) -> Workers:
+    """The workers as the scheduler counts them. On a GPU, the jar may take a whole executor."""
+    if inputs.uses_gpu and not engine.is_local:
+        return Workers(workers.count, gpus.tasks_per_worker(engine.settings, engine.can))
+    return workers
+
+
+def _gather(
+    workers: Workers, least: int, inputs: Inputs, engine: Engine, progress: Progress
+) -> int:
+    """How many of the workers have room, which is at least `least`."""
+    timeout, taken = inputs.executor_timeout, slots_taken(workers, inputs, engine)
+    count = executors.gather(engine, taken, timeout, progress.name, progress.wait)
+    if count >= least:
+        return count
+    slots = executors.room_for(engine, 1)
+    if not inputs.num_workers or not slots:
+        raise TooFewSlots(
+            f"No executor came within executor_timeout ({timeout:g} s). Check that the queue or "
+            "cluster has room for one of this size, or raise the timeout."
+        )
+    fix = f"add executors, or raise executor_timeout ({timeout:g} s)"
+    if engine.is_local:
+        needed = ceil(inputs.num_workers * task_cpus(engine.spark.conf))
+        fix = f"use a master with more cores, such as local[{needed}]"
+    raise TooFewSlots(
+        f"num_workers={inputs.num_workers}, but Spark can run {slots} tasks at once, and all "
+        f"workers must run together. Lower or unset num_workers, or {fix}."
+    )

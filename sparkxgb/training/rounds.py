@@ -11,7 +11,9 @@ from sparkxgb._jvm.frames import CheckpointedFrames
 from sparkxgb._jvm.requests import StageRequest, StageResult
 from sparkxgb.booster import Booster
 from sparkxgb.booster.recoding import recoded
-from sparkxgb.cluster import failures, memory, tracker
+from sparkxgb.cluster import memory, tracker
+from sparkxgb.cluster.sizing import Workers
+from sparkxgb.cluster.watch import watched
 from sparkxgb.data.rows import Layout
 from sparkxgb.engine import Engine, loaders
 from sparkxgb.params.views import Inputs, Rounds
@@ -53,10 +55,8 @@ class Fitted:
 
 def boost(prepared: PreparedRows, plan: FitPlan, engine: Engine, progress: Progress) -> Fitted:
     params = native_params(plan, prepared, engine.can)
-    features, stats = prepared.rows.features, prepared.stats
-    per_row = stats.loaded_values(features) / stats.rows
-    load = memory.WorkerLoad(prepared.most_rows, features.width, per_row, params.outputs)
-    memory.check(engine, load, prepared.workers)
+    load, workers = replace(prepared.load, outputs=params.outputs), prepared.workers
+    memory.check(engine, load, workers.count, workers.slots_each)
     stages, saved = _Stages(prepared, plan, params, engine, progress), None
     initial = plan.inputs.xgb_model and recoded(plan.inputs.xgb_model, prepared.categories)
     if plan.rounds.saves_checkpoints:
@@ -109,7 +109,7 @@ class _Stages:
         plan, engine, progress, prepared = self.plan, self.engine, self.progress, self.prepared
         inputs, network, rows = plan.inputs, plan.network, prepared.rows
         params = {**self.params.as_text, "verbose_eval": str(int(plan.rounds.verbose))}
-        done = before.rounds if before else 0
+        done, workers = before.rounds if before else 0, prepared.workers.count
         with ExitStack() as stack:
             if before:
                 progress.phase(f"scoring the rows with the first {done} rounds")
@@ -121,17 +121,19 @@ class _Stages:
                 rows = replace(rows, df=scored.df)
                 # The same seed would draw the first rounds' samples all over again.
                 params["random_state"] = str((plan.learning.random_state or 0) + done)
+            reserved = resources.reserved(prepared.workers, plan, engine, progress)
+            cores, threads = stack.enter_context(reserved)
             host = tracker.address(engine, network.tracker_host)
             port = stack.enter_context(
                 tracker.reserved_port(network.tracker_port, host, progress.wait)
             )
-            threads = stack.enter_context(
-                resources.threads(inputs, engine, prepared.slots, prepared.workers, progress)
-            )
             stage = StageRequest(
                 params={**params, "nthread": str(threads)},
                 rounds=rounds,
-                workers=prepared.workers,
+                workers=workers,
+                threads=threads,
+                task_cpus=cores.task_cpus,
+                executors=cores.executors,
                 patience=patience or 0,
                 missing=inputs.missing,
                 feature_types=prepared.features.types if prepared.features.categorical else [],
@@ -143,9 +145,10 @@ class _Stages:
             )
             progress.phase(
                 f"training rounds {done + 1} to {done + rounds}, "
-                f"workers x threads {prepared.workers} x {threads}"
+                f"workers x threads {workers} x {threads}"
             )
-            with failures.training(engine.spark, progress.name):
+            taken = resources.slots_taken(Workers(workers, cores.slots_each), inputs, engine)
+            with watched(engine, taken, progress.name, progress.wait):
                 result = loaders.train(engine, rows, stage, self.params.outputs)
         self._check(result)
         return replace(result, booster=before.followed_by(result.booster)) if before else result

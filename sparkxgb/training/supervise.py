@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 from pyspark.sql import SparkSession
 
 from sparkxgb._jvm import scheduler
+from sparkxgb._jvm.gateway import java_message
+from sparkxgb.cluster import executors
 from sparkxgb.cluster.failures import is_loss
 from sparkxgb.engine import Engine
 from sparkxgb.training.plan import FitPlan
@@ -18,9 +20,10 @@ from sparkxgb.training.plan import FitPlan
 T = TypeVar("T")
 ATTEMPTS = 3
 REPORT_SECONDS = _STOP_SECONDS = 10.0
-POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _log = logging.getLogger("sparkxgb")
 _numbers = itertools.count(1)
+_running: set[object] = set()
 
 
 class Progress:
@@ -47,12 +50,16 @@ class Progress:
         """Sleeps for a moment."""
         if reason != self._phase:
             self.phase(reason)
-        self.cancelled.wait(POLL_SECONDS)
+        self.cancelled.wait(_POLL_SECONDS)
         self.raise_if_cancelled()
 
     def raise_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise CancelledError
+
+
+def running_fits() -> int:
+    return len(_running)
 
 
 def supervise(attempt: Callable[..., T], engine: Engine, plan: FitPlan, *args: Any) -> T:
@@ -67,12 +74,15 @@ def supervise(attempt: Callable[..., T], engine: Engine, plan: FitPlan, *args: A
     future: Future[T] = Future()
 
     def run() -> None:
+        _running.add(progress)
         try:
             with as_caller:
                 spark.sparkContext.setLocalProperty("spark.job.interruptOnCancel", "true")
                 result = _repeat_on_loss(attempt, progress, engine, plan, *args)
+            _running.discard(progress)
             future.set_result(result)
         except BaseException as error:
+            _running.discard(progress)
             future.set_exception(error)
 
     try:
@@ -84,24 +94,29 @@ def supervise(attempt: Callable[..., T], engine: Engine, plan: FitPlan, *args: A
         progress.cancelled.set()
         deadline = time.monotonic() + _STOP_SECONDS
         while not wait([future], 0.05).done and time.monotonic() < deadline:
-            for job in scheduler.jobs_named(spark, progress.name):
-                scheduler.cancel(spark, job)
+            for job, description in scheduler.running_jobs(spark).items():
+                if progress.name in description:
+                    scheduler.cancel(spark, job)
         raise
+    finally:
+        executors.release(engine)
     return future.result()
 
 
 def _repeat_on_loss(attempt: Callable[..., T], progress: Progress, *args: Any) -> T:
+    lost = None
     for number in range(1, ATTEMPTS + 1):
         try:
             result = attempt(progress, *args)
         except Exception as error:
             progress.raise_if_cancelled()
+            if lost and isinstance(error, executors.TooFewSlots):
+                raise RuntimeError(f"{error} Before that, a worker was lost: {lost}") from lost
             if not is_loss(error):
                 raise
-            _log.warning(
-                "%sa worker was lost in attempt %d of %d.", progress.name, number, ATTEMPTS
-            )
-            lost = error
+            lost, cause = error, java_message(error).partition("\n")[0]
+            message = "%sa worker was lost in attempt %d of %d: %s"
+            _log.warning(message, progress.name, number, ATTEMPTS, cause)
         else:
             progress.phase("done")
             return result
