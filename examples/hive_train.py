@@ -14,6 +14,7 @@ import sparkxgb
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("model", help="the folder to save to, such as hdfs:///models/late")
+parser.add_argument("--workers", type=int, help="default: the rows and the cluster decide")
 args = parser.parse_args()
 
 builder = SparkSession.builder.appName("hive_train").enableHiveSupport()
@@ -30,7 +31,7 @@ pipeline = Pipeline(
             featuresCol="features",
             labelCol="late",
             missing=0.0,
-            numWorkers=2,
+            numWorkers=args.workers,
             numRound=30,
             maxDepth=4,
         ),

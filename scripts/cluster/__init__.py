@@ -1,1 +1,1 @@
-"""A throwaway HDFS, YARN and Hive metastore on one Linux machine, without Docker."""
+"""Throwaway clusters on one Linux machine, without Docker: Hive on YARN, and Spark standalone."""

@@ -89,8 +89,8 @@ def write(home: Path) -> None:
     for name, settings in SITES.items():
         _write_xml(conf / f"{name}-site.xml", settings)
     _write_xml(conf / "capacity-scheduler.xml", SCHEDULER)
-    _write_properties(conf / "spark-defaults.conf", SPARK_DEFAULTS)
-    _write_properties(conf / "log4j.properties", LOG4J)
+    write_properties(conf / "spark-defaults.conf", SPARK_DEFAULTS)
+    write_properties(conf / "log4j.properties", LOG4J)
 
     hadoop.parent.mkdir()
     shell = shlex.join([*java(conf), "org.apache.hadoop.fs.FsShell"])
@@ -108,5 +108,5 @@ def _write_xml(path: Path, settings: Mapping[str, object]) -> None:
     ElementTree.ElementTree(root).write(path)
 
 
-def _write_properties(path: Path, settings: Mapping[str, object]) -> None:
+def write_properties(path: Path, settings: Mapping[str, object]) -> None:
     path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))

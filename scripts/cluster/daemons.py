@@ -1,4 +1,4 @@
-"""Process 1 of the cluster's namespaces: starts the daemons, then lives until stdin closes.
+"""What process 1 of a cluster's namespaces does: start daemons, then live until stdin closes.
 
 When it exits, the kernel kills every daemon and container, so there is no code to stop them.
 """
@@ -10,14 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from . import config
-
 START_TIMEOUT_SECONDS = 180
-NAMENODE = "org.apache.hadoop.hdfs.server.namenode.NameNode"
-DATANODE = "org.apache.hadoop.hdfs.server.datanode.DataNode"
-RESOURCE_MANAGER = "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager"
-NODE_MANAGER = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
-METASTORE = "org.apache.hadoop.hive.metastore.HiveMetaStore"
 
 
 class Daemons:
@@ -27,12 +20,13 @@ class Daemons:
         self.home = home
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self.deadline = time.monotonic() + START_TIMEOUT_SECONDS
+        socket.sethostname("localhost")
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
-    def start(self, name: str, *main: str, jars: Path = config.HADOOP_JARS) -> None:
-        """Run a JVM in the background; `main` is the end of its command line."""
+    def start(self, name: str, *command: str) -> None:
+        """Run a daemon in the background."""
         folder = self.home / name
         folder.mkdir(exist_ok=True)
-        command = [*config.java(self.home / "conf", jars), f"-Ddaemon.dir={folder}", *main]
         with open(folder / "log", "a") as log:
             self.processes[name] = subprocess.Popen(
                 command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -49,36 +43,8 @@ class Daemons:
                 sys.exit(f"The {name} did not start. {log} ends:\n{log.read_text()[-3000:]}")
             time.sleep(0.2)
 
-
-def main(home: Path) -> None:
-    socket.sethostname("localhost")
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-
-    daemons = Daemons(home)
-    nodes = [f"nodemanager-{number}" for number in range(config.NODE_MANAGERS)]
-    daemons.start("resourcemanager", RESOURCE_MANAGER)
-    daemons.start("namenode", NAMENODE, "-format")
-    daemons.wait_for("namenode", "successfully formatted")
-    daemons.processes["namenode"].wait()
-    daemons.start("namenode", NAMENODE)
-    daemons.start("datanode", DATANODE)
-    to_console = "-Dhive.root.logger=console"
-    daemons.start("metastore", to_console, METASTORE, jars=config.SPARK_HOME / "jars")
-    for node in nodes:
-        daemons.start(node, NODE_MANAGER)
-
-    daemons.wait_for("resourcemanager", "Transitioned to active state")
-    daemons.wait_for("namenode", "NameNode RPC up")
-    daemons.wait_for("datanode", "successfully registered with NN")
-    daemons.wait_for("metastore", "Started the new metaserver")
-    for node in nodes:
-        daemons.wait_for(node, "Registered with ResourceManager")
-
-    # Orphaned containers fall to process 1, and YARN takes an unreaped one for running.
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    print("ready", flush=True)
-    sys.stdin.read()
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    def serve(self) -> None:
+        # Orphaned containers fall to process 1, and YARN takes an unreaped one for running.
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        print("ready", flush=True)
+        sys.stdin.read()

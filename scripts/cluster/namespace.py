@@ -1,7 +1,7 @@
 """Start and stop the cluster, and run commands in it.
 
 The metastore and XGBoost's workers listen on every interface with no authentication, so the
-cluster gets a network namespace that has only loopback.
+cluster gets network namespaces with no way out.
 """
 
 import os
@@ -15,6 +15,7 @@ from typing import Any
 
 from . import config
 
+KINDS = ("yarn", "standalone")
 UNSHARE = ["unshare", "--map-root-user", "--net", "--uts", "--pid", "--kill-child", "--mount-proc"]
 NSENTER = ["nsenter", "--preserve-credentials", "--user", "--net", "--uts"]
 
@@ -38,17 +39,15 @@ class Cluster:
             "SPARK_HOME": str(config.SPARK_HOME),
             "PYSPARK_PYTHON": sys.executable,
         }
+        environment.pop("SPARK_LOCAL_IP", None)
         entered = [*NSENTER, f"--target={self.pid}", *map(str, command)]
         return subprocess.run(entered, env=environment, **options)
 
 
 @contextmanager
-def running(home: Path) -> Iterator[Cluster]:
+def running(home: Path, kind: str = "yarn") -> Iterator[Cluster]:
     """Run a new cluster, with its files in an empty folder, for the length of a `with` block."""
-    if not config.HADOOP_JARS.is_dir():
-        raise FileNotFoundError(f"{config.HADOOP_JARS} is missing. Run `gradle hadoop` first.")
-    config.write(home)
-    command = [*UNSHARE, sys.executable, "-m", f"{__package__}.daemons", str(home)]
+    command = [*UNSHARE, sys.executable, "-m", f"{__package__}.{kind}", str(home)]
     # Leaving this block, or dying, closes the pipe to stdin, and that stops the cluster.
     with subprocess.Popen(
         command,

@@ -15,6 +15,7 @@ from scripts.cluster.config import REPOSITORY
 from scripts.cluster.namespace import running
 
 EXAMPLES = REPOSITORY / "examples"
+DYNAMIC = ["--conf=spark.dynamicAllocation.enabled=true", "--executor-cores=2"]
 
 
 @pytest.fixture(scope="module")
@@ -44,14 +45,15 @@ def bare_python(tmp_path_factory):
 def submit(cluster, bare_python, tmp_path_factory):
     """Run spark-submit. The result gains `printed`, the driver's output in either mode."""
 
-    def submit(mode, *arguments, succeeds=True):
+    def submit(mode, *arguments, succeeds=True, dynamic=False):
         python = "./env/bin/python"
         driver_python = bare_python / "bin" / "python" if mode == "client" else python
         result = cluster.run(
-            *("spark-submit", "--master=yarn", f"--deploy-mode={mode}", "--num-executors=2"),
+            *("spark-submit", "--master=yarn", f"--deploy-mode={mode}"),
             f"--archives={bare_python}.tar.gz#env",
             f"--conf=spark.pyspark.python={python}",
             f"--conf=spark.pyspark.driver.python={driver_python}",
+            *(DYNAMIC if dynamic else ["--num-executors=2"]),
             *arguments,
             cwd=tmp_path_factory.mktemp("job"),
             stdout=subprocess.PIPE,
@@ -90,24 +92,45 @@ def mode(request):
 
 
 @pytest.fixture(scope="module")
-def training(mode, submit, bundle, tmp_path_factory):
-    """The finished training job, with `events` from Spark's event log."""
-    folder = tmp_path_factory.mktemp("events")
-    logged = ["--conf=spark.eventLog.enabled=true", f"--conf=spark.eventLog.dir={folder.as_uri()}"]
-    job = submit(mode, *bundle, *logged, EXAMPLES / "hive_train.py", f"hdfs:///models/{mode}")
-    (log,) = folder.glob("application_*")
-    job.events = [json.loads(line) for line in log.read_text().splitlines()]
-    return job
+def train(submit, bundle, tmp_path_factory):
+    """Gives the finished training job, whose `events(kind)` come from Spark's event log."""
+
+    def train(mode, *arguments, **options):
+        folder = tmp_path_factory.mktemp("events")
+        logged = [
+            "--conf=spark.eventLog.enabled=true",
+            f"--conf=spark.eventLog.dir={folder.as_uri()}",
+        ]
+        job = submit(mode, *bundle, *logged, EXAMPLES / "hive_train.py", *arguments, **options)
+        (log,) = folder.glob("application_*")
+        events = [json.loads(line) for line in log.read_text().splitlines()]
+        job.events = lambda kind: [e for e in events if e["Event"] == f"SparkListener{kind}"]
+        job.auc = float(re.search(r"^AUC (.+)", job.printed, re.MULTILINE)[1])
+        return job
+
+    return train
+
+
+@pytest.fixture(scope="module")
+def training(mode, train):
+    return train(mode, f"hdfs:///models/{mode}", "--workers=2")
 
 
 def test_the_model_ranks_held_out_flights(training):
-    assert float(re.search(r"^AUC (.+)", training.printed, re.MULTILINE)[1]) > 0.85
+    assert training.auc > 0.85
+
+
+def test_default_params_under_dynamic_allocation(mode, train):
+    job = train(mode, f"hdfs:///models/dynamic_{mode}", dynamic=True)
+    assert job.auc > 0.85
+    first_executor = min(event["Timestamp"] for event in job.events("ExecutorAdded"))
+    assert job.events("JobStart")[0]["Submission Time"] < first_executor
+    (environment, *_) = job.events("EnvironmentUpdate")
+    assert environment["Spark Properties"]["spark.dynamicAllocation.enabled"] == "true"
 
 
 def test_the_workers_run_on_two_nodes(training):
-    def events(kind):
-        return [event for event in training.events if event["Event"] == f"SparkListener{kind}"]
-
+    events = training.events
     (barrier_stage,) = (
         event["Stage Info"]["Stage ID"]
         for event in events("StageCompleted")
@@ -139,6 +162,9 @@ def test_a_wrong_jar_is_explained_to_whoever_submitted(mode, submit, make_bundle
 
 def test_executors_need_no_python(submit, bundle):
     script = Path(__file__).with_name("job_without_python.py")
-    job = submit("client", *bundle, "--conf=spark.pyspark.python=/no/python", script)
+    flags = ["--conf=spark.pyspark.python=/no/python", "--executor-cores=2"]
+    job = submit("client", *bundle, *flags, script)
+    # The two slots of one executor have become a worker, by stage-level scheduling.
+    assert "workers x threads 1 x 2" in job.printed
     assert float(re.search(r"^accuracy (.+)", job.printed, re.MULTILINE)[1]) > 0.75
     assert re.search(r'A Python task failed: .*Cannot run program "/no/python"', job.printed)

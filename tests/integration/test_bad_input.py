@@ -12,7 +12,7 @@ from pyspark.sql import functions
 from samples import COLUMNS, WORKERS, booster_in, close, outputs, run_python, settings, vectors
 
 from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
-from sparkxgb._jvm import scheduler
+from sparkxgb.engine import Engine
 
 pytestmark = pytest.mark.usefixtures("clean")
 
@@ -309,19 +309,8 @@ def test_cluster_checks_come_before_any_job(spark, rows, monkeypatch):
     untouchable = rows.withColumn("x", functions.udf(lambda x: 1 / 0, "double")("x"))
     with pytest.raises(RuntimeError, match=r"num_workers=4, but Spark can run 3 .*local\[4\]"):
         estimator(num_workers=4).fit(untouchable)
-    conf = {"spark.dynamicAllocation.enabled": "true"}
-    get = type(spark.conf).get
-    monkeypatch.setattr(
-        type(spark.conf), "get", lambda self, key, *a: conf.get(key) or get(self, key, *a)
-    )
-    monkeypatch.setattr(scheduler, "is_local", lambda _: False)
-    with pytest.raises(RuntimeError, match=r"--conf spark\.dynamicAllocation\.enabled=false"):
-        estimator().fit(untouchable)
-    monkeypatch.setenv("DATABRICKS_RUNTIME_VERSION", "15.4")
-    with pytest.raises(RuntimeError, match="Turn off autoscaling"):
-        estimator().fit(untouchable)
-    conf = {}
-    with pytest.raises(RuntimeError, match=r"raise executor_timeout \(0\.3 s\).*Autoscaling"):
+    monkeypatch.setattr(Engine, "is_local", False)
+    with pytest.raises(RuntimeError, match=r"raise executor_timeout \(0\.3 s\)"):
         estimator(num_workers=4, executor_timeout=0.3).fit(untouchable)
     with pytest.raises(ValueError, match=r"nthread=2 is more than the 1 that spark\.task\.cpus"):
         estimator(nthread=2).fit(untouchable)

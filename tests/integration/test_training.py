@@ -15,8 +15,9 @@ from samples import COLUMNS, WORKERS, booster_in, close, frame, outputs, train
 import sparkxgb
 from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
 from sparkxgb._jvm import scheduler
+from sparkxgb.cluster import sizing
 from sparkxgb.data import categories
-from sparkxgb.training import resources, supervise
+from sparkxgb.training import supervise
 
 pytestmark = pytest.mark.usefixtures("clean")
 each_size = pytest.mark.parametrize("workers", WORKERS)
@@ -413,7 +414,7 @@ def test_local_workers_merge_into_threads_and_leave_busy_cores_alone(
     with caplog.at_level(logging.INFO, "sparkxgb"):
         merged = estimator.setNumWorkers(3).fit(sample.df)
         assert "workers x threads 1 x 3" in caplog.text
-        monkeypatch.setattr(scheduler, "running_tasks", lambda _: 1)
+        monkeypatch.setattr(scheduler, "running_tasks", lambda _: {"driver": 1})
         estimator.fit(sample.df)
         assert "workers x threads 1 x 2" in caplog.text
     assert merged._booster.trees == alone._booster.trees
@@ -436,7 +437,7 @@ def test_many_rows_merge_only_to_save_few_workers_a_shuffle(
     sample, needs, caplog, monkeypatch, workers, partitions, layout
 ):
     needs(3, 0)
-    monkeypatch.setattr(resources, "_VALUES_PER_FEATURE", len(sample.x))
+    monkeypatch.setattr(sizing, "FEATURE_VALUES_PER_SLOT", len(sample.x))
     estimator = XGBoostRegressor(
         features_col="dense", label_col="real", n_estimators=1, num_workers=workers
     )

@@ -5,10 +5,11 @@ from oracle import xgboost_of
 
 from sparkxgb.booster.native import from_native
 from sparkxgb.data.rows import Layout
-from sparkxgb.engine import loaders, scorers
+from sparkxgb.engine import loaders, scorers, threads
 from sparkxgb.engine.capabilities import Capabilities
 from sparkxgb.engine.loaders import Loader, LoadRequest
 from sparkxgb.engine.scorers import Score, Scorer, ScoreRequest
+from sparkxgb.engine.threads import Threads
 
 EXPLAINED = (Score.CONTRIBUTIONS, Score.MARGINS)
 
@@ -67,3 +68,24 @@ def test_the_loader_for_each_jar(spark, rows, new_jar, rapids):
     for jar in [(3, 1, 1), (3, 4, 0)]:
         assert loaders.choose(Capabilities(jar, spark), rows) is new_jar
         assert loaders.choose(Capabilities(jar, spark, rapids=True), rows) is rapids
+
+
+@pytest.mark.parametrize(
+    ("master", "spark", "fixed", "elastic"),
+    [
+        ("yarn", (3, 0, 3), Threads.NONE, Threads.NONE),
+        ("yarn", (3, 5, 0), Threads.NONE, Threads.PLACEHOLDERS),
+        ("yarn", (3, 5, 1), Threads.PROFILE, Threads.PLACEHOLDERS),
+        ("k8s://cluster", (4, 3, 0), Threads.PROFILE, Threads.PLACEHOLDERS),
+        ("spark://master", (3, 3, 4), Threads.NONE, Threads.PLACEHOLDERS),
+        ("spark://master", (3, 4, 0), Threads.PROFILE, Threads.PLACEHOLDERS),
+    ],
+)
+def test_how_a_worker_gets_its_cores(master, spark, fixed, elastic):
+    can, settings = Capabilities((3, 1, 1), spark), {"spark.master": master}
+    assert threads.choose(can, settings, local=False, elastic=False) is fixed
+    assert threads.choose(can, settings, local=False, elastic=True) is elastic
+    assert threads.choose(can, settings, local=True, elastic=False) is Threads.IDLE_CORES
+    assert threads.choose(Capabilities((2, 1, 4), spark), settings, False, True) is Threads.NONE
+    settings["spark.task.resource.gpu.amount"] = "1"
+    assert threads.choose(can, settings, local=False, elastic=True) is Threads.NONE

@@ -206,7 +206,14 @@ def test_the_documented_default_is_the_native_one(option):
     "cls", [views.Inputs, views.Learning, views.Rounds, views.Network, views.Outputs]
 )
 def test_a_view_has_the_declared_types(cls):
-    derived = {"given", "uses_gpu", "needs_random_rows", "xgb_model"}
+    derived = {
+        "given",
+        "uses_gpu",
+        "classifies",
+        "needs_one_worker",
+        "needs_random_rows",
+        "xgb_model",
+    }
 
     def kinds(annotation):
         plain = annotation.replace("Sequence", "list").replace("Mapping", "dict")
