@@ -21,7 +21,7 @@ from sparkxgb.models import (
 from sparkxgb.params import ClassifierParams, XGBoostParams
 from sparkxgb.params.groups import native_options
 from sparkxgb.params.native import DartParams
-from sparkxgb.storage import folder, peers, sources
+from sparkxgb.storage import contents, peers, sources
 from sparkxgb.storage.persistence import Persistent
 from sparkxgb.summary import XGBoostTrainingSummary
 from sparkxgb.training.fit import fit
@@ -85,7 +85,12 @@ class XGBoostEstimator(XGBoostParams, _JavaEstimator[M], Persistent):
     def _create_model(self, java_model: Fitted) -> M:
         booster, metric = java_model.booster, java_model.params.metric
         histories = [{metric: history} for history in java_model.histories if metric]
-        model = self._model_class(booster, XGBoostTrainingSummary(*histories).by_round_of(booster))
+        summary = XGBoostTrainingSummary(*histories)  # type: ignore[arg-type]
+        for final, others in zip(
+            [summary.train_metrics, summary.validation_metrics], java_model.other_metrics
+        ):
+            final.update(others)
+        model = self._model_class(booster, summary.by_round_of(booster))
         # With the same uid, the estimator's Params address the model too.
         model._resetUid(self.uid)
         self._copyValues(model)._set(xgb_model=None, missing=booster.missing)._describe()
@@ -99,7 +104,7 @@ class XGBoostEstimator(XGBoostParams, _JavaEstimator[M], Persistent):
     def _restored(cls, source: Path, metadata: dict[str, Any]) -> Any:
         if not (source / "xgb_model").exists():
             return cls()
-        initial = cls._model_class(folder.read_booster(source, "xgb_model"))
+        initial = cls._model_class(contents.read_booster(source, "xgb_model"))
         return cls(xgb_model=initial.setParams(**metadata.get("xgbModelParams", {})))
 
     @classmethod
@@ -149,3 +154,9 @@ class XGBoostRanker(XGBoostEstimator[XGBoostRankerModel], documented=True):
     """
 
     _model_class = XGBoostRankerModel
+
+
+# xgboost.spark's names.
+SparkXGBClassifier = XGBoostClassifier
+SparkXGBRegressor = XGBoostRegressor
+SparkXGBRanker = XGBoostRanker

@@ -17,8 +17,9 @@ from pyspark.ml.util import MLReadable
 from sparkxgb._jvm.files import Path
 from sparkxgb.booster import Task
 from sparkxgb.estimators import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
+from sparkxgb.evaluation import XGBoostEvaluator
 from sparkxgb.models import XGBoostModel
-from sparkxgb.storage import folder, nested, peers
+from sparkxgb.storage import contents, nested, peers
 from sparkxgb.storage.persistence import path_in
 
 Holder = TypeVar(
@@ -31,8 +32,8 @@ _ESTIMATORS: dict[Task, Any] = {
 }
 
 
-def load(path: str | os.PathLike[str]) -> Transformer | Estimator:
-    """Opens a model or estimator, alone or in any pipeline, validator or OneVsRest.
+def load(path: str | os.PathLike[str]) -> Transformer | Estimator | XGBoostEvaluator:
+    """Opens a model, estimator or evaluator, alone or in any pipeline, validator or OneVsRest.
 
     One saved by xgboost.spark or the Scala jar becomes ours. Neither needs to be installed.
     """
@@ -82,7 +83,7 @@ def _load(source: Path) -> Any:
         raise ValueError(
             f"{source} is a file. For a native booster, use from_booster on the model class."
         )
-    metadata = folder.read_metadata(source)
+    metadata = contents.read_metadata(source)
     if peers.is_saved(metadata):
         return _adopted(peers.from_folder(source, metadata))
     cls = _known_class(source, metadata["class"])
@@ -110,6 +111,6 @@ def _known_class(source: Path, name: str) -> Any:
 
 
 def _adopted(foreign: peers.PeerContents) -> Any:
-    estimator = _ESTIMATORS[peers.task_of(foreign.class_name)]
+    estimator = _ESTIMATORS[Task.of_class(foreign.class_name)]
     cls = estimator._model_class if foreign.class_name.endswith("Model") else estimator
     return cls._adopted(foreign)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -19,15 +19,21 @@ from sparkxgb.booster.native import to_native
 from sparkxgb.booster.recoding import trained_with
 from sparkxgb.booster.writing import write_saved
 from sparkxgb.engine import Engine
-from sparkxgb.local import outputs, rows
-from sparkxgb.params import ClassifierParams, XGBoostParams, spark
-from sparkxgb.params.groups import defaults_in_training, keywords, options
+from sparkxgb.local import outputs
+from sparkxgb.local.model import LocalModel
+from sparkxgb.local.reader import RowReader
+from sparkxgb.local.values import SYSTEM_ZONE
+from sparkxgb.metrics.frames import columns_read, evaluate_columns
+from sparkxgb.params import ClassifierParams, XGBoostParams, applied, spark
+from sparkxgb.params.base import keywords, options
 from sparkxgb.params.native import TreeParams
 from sparkxgb.params.option import Option
-from sparkxgb.params.views import Outputs, view
+from sparkxgb.params.views import Evaluation, Outputs, view
 from sparkxgb.resolver import active_session
+from sparkxgb.scoring import single
+from sparkxgb.scoring.explain import Reasons, mean_sizes
 from sparkxgb.scoring.transform import transform
-from sparkxgb.storage import folder, peers, sources
+from sparkxgb.storage import contents, peers, sources
 from sparkxgb.storage.persistence import Persistent
 from sparkxgb.summary import XGBoostTrainingSummary
 
@@ -39,6 +45,11 @@ M = TypeVar("M", bound="XGBoostModel")
 # error. Any other Param only records the training, and is left behind if it has no place here.
 _SCORING_PARAMS = {*vars(spark.OutputParams), *vars(spark.ClassOutputParams)}
 _SCORING_PARAMS |= {"featuresCol", "missing", "base_margin_col"}
+_NO_OUTPUTS: dict[str, Any] = {
+    field.name: ""
+    for field in fields(Outputs)
+    if field.name.endswith(("prediction_col", "contrib_col", "probability_col"))
+}
 
 
 def booster_of(source: Any, categories: Mapping[str, Iterable[Any]] | None = None) -> Booster:
@@ -106,13 +117,61 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
         return model
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        engine, params = Engine(session_of(dataset)), view(Outputs, self, missing=self._missing())
-        return transform(engine, dataset, self._rounds_in_range(), params, self._task)
+        return self._scored(dataset)
+
+    def explain(
+        self,
+        dataset: DataFrame,
+        top_k: int = 4,
+        *,
+        output: int | None = None,
+        reasons_col: str = "reasons",
+    ) -> DataFrame:
+        """Adds the outputs that the frame lacks, and each row's `top_k` SHAP values by size.
+
+        A reason has the `feature`, its `value` as text, and its `contribution` to the margin. That
+        is the margin of the predicted class, of class 1 where there are two, or of `output`.
+        """
+        return self._scored(dataset, Reasons(reasons_col, top_k, output))
+
+    def shap_importance(self, dataset: DataFrame) -> dict[str, float]:
+        """By name, the mean absolute SHAP value, summed over the outputs; the largest first."""
+        scored = self._scored(
+            dataset, keep_cols=[], **{**_NO_OUTPUTS, "contrib_prediction_col": "shap"}
+        )
+        return mean_sizes(scored, self._booster)
+
+    def evaluate(
+        self, dataset: DataFrame, metrics: str | Sequence[str] | None = None
+    ) -> dict[str, float]:
+        """XGBoost's metrics by name, from one scoring of rows that have the fit's label columns.
+
+        By default, they are those of `eval_metric`, or the objective's own.
+        """
+        named = metrics or self.getOrDefault("eval_metric") or self._booster.objective.metric
+        classifies, name = self._task is Task.CLASSIFIER, f"{self.uid}_scores"
+        params = view(Evaluation, self, prediction_col=name)
+        params = replace(
+            params, **{k: v for k, v in self._booster.levels.items() if getattr(params, k) is None}
+        )
+        wanted = {**_NO_OUTPUTS, "probability_col" if classifies else "prediction_col": name}
+        scored = self._scored(dataset, keep_cols=columns_read(dataset, params), **wanted)
+        return evaluate_columns(
+            scored, [named] if isinstance(named, str) else list(named), params, classifies
+        )
+
+    def to_local(self, time_zone: str | None = None) -> LocalModel:
+        """A model that scores with no Spark, by this one's present Params.
+
+        `time_zone` is that of timestamps that name none, such as "UTC" or "Europe/Paris".
+        """
+        return LocalModel(self._reader(time_zone), self._task, self._outputs().thresholds)
 
     def predict(self, value: Any, base_margin: Any = None) -> Any:
-        """The prediction for one vector or list of features; a vector for several quantiles.
+        """The prediction for one row; a vector for several quantiles or targets.
 
-        `base_margin` is the row's value of `base_margin_col`.
+        The row is a Row or a dict, by column name, or a vector or list of the features in order.
+        `base_margin` is its value of `base_margin_col`.
         """
         values = outputs.prediction(self._booster, self._margins(value, base_margin))
         return float(values[0]) if len(values) == 1 else DenseVector(values)
@@ -157,11 +216,13 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
 
     @property
     def categories(self) -> dict[str, dict[Any, int]]:
-        """For each string feature, the code that the booster knows each value by."""
-        return {
-            self._booster.name(feature): {v: code for code, v in enumerate(values) if v is not None}
-            for feature, values in self._booster.categories.items()
-        }
+        """For each categorical column, the code that the booster knows each value by."""
+        return {self._booster.name(at): self._booster.codes(at) for at in self._booster.categories}
+
+    @property
+    def feature_names_in_(self) -> list[str]:
+        """The name of each feature, in order. Those of an unnamed vector are f0, f1 and so on."""
+        return self._booster.shown_names
 
     def get_feature_importances(self, importance_type: str = "weight") -> dict[str, Any]:
         """By name, for the features in use: weight, gain, cover, total_gain or total_cover."""
@@ -188,6 +249,14 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
         scores = self.get_feature_importances(importance_type)
         return plotting.importance(scores, importance_type, max_num_features, ax)
 
+    def plot_shap_importance(
+        self, dataset: DataFrame, max_num_features: int = 20, ax: Any = None
+    ) -> Any:
+        """Draws the largest of `shap_importance` as bars, and returns the matplotlib Axes."""
+        return plotting.importance(
+            self.shap_importance(dataset), "mean absolute SHAP value", max_num_features, ax
+        )
+
     def plot_history(self, ax: Any = None) -> Any:
         """Draws the metric by round, and returns the matplotlib Axes."""
         return plotting.history(self.training_summary, self._booster, ax)
@@ -201,17 +270,8 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
 
     def _describe(self) -> None:
         """Make the Params' defaults say what the booster was trained with."""
-        booster = self._booster
-        kind = "gblinear" if booster.is_linear else "gbtree"
-        known: dict[str, Any] = {"objective": booster.objective_name, "booster": kind}
-        if booster.is_multi_class:
-            known["num_class"] = booster.outputs
-        # Nobody knows the other settings of a booster from elsewhere.
-        if self.training_summary:
-            known = {**defaults_in_training(booster.objective_name, kind), **known}
-            known["eval_metric"] = next(iter(self.training_summary.train_objective_history), None)
-            known["base_score"] = booster.intercept if booster.outputs > 1 else booster.intercept[0]
-        self._setDefault(**known)
+        history = self.training_summary.train_objective_history if self.training_summary else None
+        self._setDefault(**applied.defaults_of(self._booster, history))
 
     def _missing(self) -> float | None:
         return self.getOrDefault("missing") if self.isSet("missing") else self._booster.missing
@@ -226,19 +286,23 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
             self._parts[start, end] = self._booster.cut(start, end or self._booster.rounds)
         return self._parts[start, end]
 
+    def _outputs(self) -> Outputs:
+        return view(Outputs, self, missing=self._missing())
+
+    def _scored(
+        self, dataset: DataFrame, reasons: Reasons | None = None, **changes: Any
+    ) -> DataFrame:
+        engine, params = Engine(session_of(dataset)), replace(self._outputs(), **changes)
+        return transform(engine, dataset, self._rounds_in_range(), params, self._task, reasons)
+
+    def _reader(self, time_zone: str | None) -> RowReader:
+        booster = replace(self._rounds_in_range(), missing=self._missing())
+        params = self._outputs()
+        return RowReader(booster, params.features_col, params.base_margin_col or None, time_zone)
+
     def _margins(self, value: Any, base_margin: Any) -> np.ndarray:
-        column = self.getOrDefault("base_margin_col")
-        if column and base_margin is None:
-            raise ValueError(
-                f"This model needs each row's base margin. Pass the row's value of {column!r}, as "
-                "in predict(features, base_margin=...)."
-            )
-        engine, booster = Engine(active_session()), self._rounds_in_range()
-        row = rows.as_floats(booster, value, self._missing())
-        if base_margin is None:
-            return engine.margins(booster, row)
-        base = rows.base_margins(booster, base_margin)
-        return base + engine.margins(booster.without_intercept, row)
+        reader, by_value = self._reader(SYSTEM_ZONE), bool(self.getCategoricalCols())
+        return single.margins(self._rounds_in_range(), reader, value, base_margin, by_value)
 
     def _saved(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         booster = write_saved(self._booster_with_missing(), bool(self.getBaseMarginCol()))
@@ -247,17 +311,17 @@ class XGBoostModel(XGBoostParams, JavaModel, Persistent):
 
     @classmethod
     def _from_peer(cls, source: Path, metadata: dict[str, Any]) -> Any:
-        if peers.is_saved_model(metadata) and peers.task_of(metadata["class"]) == cls._task:
+        if peers.is_saved_model(metadata) and Task.of_class(metadata["class"]) == cls._task:
             return cls._adopted(peers.from_folder(source, metadata))
         return None
 
     @classmethod
     def _restored(cls, source: Path, metadata: dict[str, Any]) -> Any:
-        booster, saved = folder.read_booster(source), metadata.get("trainingSummary")
+        booster, saved = contents.read_booster(source), metadata.get("trainingSummary")
         try:
             summary = saved and XGBoostTrainingSummary(**saved).by_round_of(booster)
         except (TypeError, AttributeError) as error:
-            raise folder.damaged(source, error) from error
+            raise contents.damaged(source, error) from error
         return cls._of(booster, summary)
 
 
@@ -272,15 +336,15 @@ class XGBoostClassificationModel(ClassifierParams, XGBoostModel):
         return max(self._booster.outputs, 2)
 
     def predictRaw(self, value: Any, base_margin: Any = None) -> Vector:
-        """Each class's margin, for one vector or list of features."""
+        """Each class's margin, for one row as `predict` takes it."""
         return DenseVector(outputs.class_margins(self._booster, self._margins(value, base_margin)))
 
     def predictProbability(self, value: Any, base_margin: Any = None) -> Vector:
-        """Each class's probability, for one vector or list of features."""
+        """Each class's probability, for one row as `predict` takes it."""
         return DenseVector(outputs.probabilities(self._booster, self._margins(value, base_margin)))
 
     def predict(self, value: Any, base_margin: Any = None) -> float:
-        """The class of one vector or list of features."""
+        """The class of one Row, dict, vector or list of features."""
         margins = self._margins(value, base_margin)
         return float(outputs.classes(self._booster, margins, self.getOrDefault("thresholds")))
 
@@ -295,3 +359,9 @@ class XGBoostRankerModel(XGBoostModel):
     """Adds `prediction`: a score to sort a query's rows by, highest first."""
 
     _task = Task.RANKER
+
+
+# xgboost.spark's names.
+SparkXGBClassifierModel = XGBoostClassificationModel
+SparkXGBRegressorModel = XGBoostRegressionModel
+SparkXGBRankerModel = XGBoostRankerModel

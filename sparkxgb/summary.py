@@ -10,10 +10,16 @@ from sparkxgb.booster import Booster
 
 @dataclass
 class XGBoostTrainingSummary:
-    """By metric name, its value after each round. It is NaN for the rounds of `xgb_model`."""
+    """By metric name: its value after each round, and its final value.
+
+    A history is NaN for the rounds of `xgb_model`. Of a list in `eval_metric`, the last has a
+    history, and each has a value in `train_metrics` and `validation_metrics`.
+    """
 
     train_objective_history: dict[str, list[float]] = field(default_factory=dict)
     validation_objective_history: dict[str, list[float]] = field(default_factory=dict)
+    train_metrics: dict[str, float] = field(default_factory=dict)
+    validation_metrics: dict[str, float] = field(default_factory=dict)
 
     def by_round_of(self, booster: Booster) -> XGBoostTrainingSummary:
         """With each history starting at the booster's first round, though the fit began later."""
@@ -23,6 +29,11 @@ class XGBoostTrainingSummary:
         if booster.best_score is not None and booster.best_score in scores:
             kept = scores.index(booster.best_score) + 1
         earlier = [math.nan] * (booster.rounds - kept)
+        train, validation = ({n: earlier + v for n, v in h.items()} for h in (train, validation))
+        last = booster.rounds - 1
         return XGBoostTrainingSummary(
-            *({name: earlier + values for name, values in h.items()} for h in (train, validation))
+            train,
+            validation,
+            {**self.train_metrics, **{name: values[last] for name, values in train.items()}},
+            {**self.validation_metrics, **{n: values[last] for n, values in validation.items()}},
         )

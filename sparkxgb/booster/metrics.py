@@ -22,6 +22,8 @@ class Metric:
     since: tuple[int, ...] = (1, 7)
 
 
+# XGBoost's limit on a label whose gain is 2^label - 1.
+MOST_RELEVANCE = 31
 _NUMBER, _TOP = r"@\d*\.?\d+", r"(@[1-9]\d*)?-?"
 _ANY = ("",)
 _NOT_MULTI_CLASS = tuple(name for name in OBJECTIVES if not name.startswith("multi:"))
@@ -46,6 +48,19 @@ def kind_of(name: str) -> str:
     return re.sub("(@.*|-)$", "", name)
 
 
+def suffix_of(name: str) -> float | None:
+    """The number after the @."""
+    number = name.partition("@")[2].rstrip("-")
+    return float(number) if number else None
+
+
+def computable(name: str) -> str:
+    """The name, if sparkxgb can compute that metric itself."""
+    if metric_named(name).objectives == ("survival:aft",):
+        raise ValueError(f"Only the jar computes {name!r}. Make it the last of eval_metric.")
+    return name
+
+
 def metric_named(name: str) -> Metric:
     kind = kind_of(name)
     if kind in _LOCAL_ONLY:
@@ -61,7 +76,7 @@ def metric_named(name: str) -> Metric:
 
 
 def check_fits(name: str, objective: str, several_outputs: bool) -> None:
-    several_levels = several_outputs and not objective.startswith("multi:")
+    several_levels = several_outputs and OBJECTIVES[objective].metric in ("quantile", "expectile")
     if (several_levels and name != OBJECTIVES[objective].metric) or not objective.startswith(
         metric_named(name).objectives or _NOT_MULTI_CLASS
     ):

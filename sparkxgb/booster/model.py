@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +16,16 @@ from sparkxgb.booster.objectives import OBJECTIVES, Link, Objective
 Tree = dict[str, Any]
 # By feature, the value that each code stands for. None is a code not in use.
 Categories = Mapping[int, list[Any]]
+SECONDS_PER_DAY = 86_400
 IMPORTANCE_TYPES = ("weight", "gain", "cover", "total_gain", "total_cover")
 SQUARED_ERROR = {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}}
+
+
+class Time(Enum):
+    """A feature that comes as a time, and is given to XGBoost as days since 1970."""
+
+    CALENDAR = "a date, or a time with no zone"
+    INSTANT = "a timestamp"
 
 
 def splits(tree: Tree) -> Iterator[int]:
@@ -64,6 +74,9 @@ class Booster:
     category_types: dict[int, int] = field(default_factory=dict)
     # The features that came as codes, from an indexer such as StringIndexer.
     indexer_labels: Categories = field(default_factory=dict)
+    times: Mapping[int, Time] = field(default_factory=dict)
+    # By position in the list of feature columns, the width of each vector or array in it.
+    vector_widths: Mapping[int, int] = field(default_factory=dict)
     # None for a foreign booster that was not told.
     missing: float | None = None
     # It was trained on sparse rows that were never densified, so it will meet more of them.
@@ -104,6 +117,21 @@ class Booster:
         return self.objective_name == "reg:quantileerror" and self.version >= (3, 4)
 
     @property
+    def levels(self) -> dict[str, Any]:
+        """quantile_alpha or expectile_alpha, where the objective has one."""
+        groups = (group for group in self.objective_config.values() if isinstance(group, dict))
+        found = {
+            name: text
+            for group in groups
+            for name, text in group.items()
+            if name.endswith("ile_alpha")
+        }
+        return {
+            name: json.loads(text.replace("(", "[").replace(")", "]").replace(",]", "]"))
+            for name, text in found.items()
+        }
+
+    @property
     def is_finite(self) -> bool:
         leaves = (
             value
@@ -115,6 +143,15 @@ class Booster:
 
     def name(self, feature: int) -> str:
         return self.names[feature] if self.names else f"f{feature}"
+
+    @property
+    def shown_names(self) -> list[str]:
+        return [self.name(feature) for feature in range(self.num_features)]
+
+    def codes(self, feature: int) -> dict[Any, int]:
+        return {
+            value: code for code, value in enumerate(self.categories[feature]) if value is not None
+        }
 
     def cut(self, start: int, end: int) -> Booster:
         """The rounds from `start` up to `end`, as native XGBoost's iteration_range scores them."""
@@ -182,6 +219,8 @@ class Booster:
             display_names=[],
             categories={},
             indexer_labels={},
+            times={},
+            vector_widths={},
         )
 
     def importances(self, kind: str) -> dict[int, Any]:

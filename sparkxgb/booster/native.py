@@ -8,14 +8,19 @@ from sparkxgb.booster.writing import openable, write
 from sparkxgb.versions import parse_version
 
 
-def to_native(booster: Booster) -> Any:
+def import_xgboost() -> Any:
     try:
         import xgboost
     except ImportError as error:
         raise ImportError(
-            "get_booster() needs the xgboost package on the driver: pip install xgboost. "
+            "get_booster() and local models need the xgboost package: pip install xgboost. "
             "Fit, transform and importances work without it."
         ) from error
+    return xgboost
+
+
+def to_native(booster: Booster) -> Any:
+    xgboost = import_xgboost()
     version = parse_version(xgboost.__version__)
     text = write(openable(booster, version, "the installed xgboost package"), version)
     return xgboost.Booster(model_file=bytearray(text))

@@ -1,5 +1,7 @@
 """What the rest of the package must know of each XGBoost objective."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,6 +16,13 @@ class Task(Enum):
     CLASSIFIER = "classifier"
     REGRESSOR = "regressor"
     RANKER = "ranker"
+
+    @staticmethod
+    def of_class(name: str) -> Task:
+        """By the name of an estimator's or a model's class, ours or another library's."""
+        if "Classif" in name:
+            return Task.CLASSIFIER
+        return Task.RANKER if "Ranker" in name else Task.REGRESSOR
 
 
 class Link(Enum):

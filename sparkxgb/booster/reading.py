@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from sparkxgb.booster import binary, encoder, ubjson
-from sparkxgb.booster.model import Booster, Tree, map_leaves
+from sparkxgb.booster.model import Booster, Time, Tree, map_leaves
 from sparkxgb.booster.objectives import OBJECTIVES, RENAMED
 from sparkxgb.booster.recoding import trained_with
 from sparkxgb.booster.soundness import MAX_OUTPUTS, check, require
@@ -67,9 +67,9 @@ def _booster(document: dict[str, Any], trusted: bool) -> Booster:
     # XGBoost 1.x marks the last round as the best one, with no score, when it did not stop early.
     stopped = best is not None and score is not None
     attributes.pop("best_ntree_limit", None)
-    categories, labels = (
+    categories, labels, times, widths = (
         {int(feature): values for feature, values in ours.get(key, {}).items()}
-        for key in ("categories", "indexerLabels")
+        for key in ("categories", "indexerLabels", "times", "vectorWidths")
     )
     version = tuple(int(part) for part in document["version"])
     booster = Booster(
@@ -84,6 +84,8 @@ def _booster(document: dict[str, Any], trusted: bool) -> Booster:
         categories=categories or encoder.categories_in(model, version),
         category_types=encoder.types_in(model),
         indexer_labels=labels,
+        times={feature: Time[name] for feature, name in times.items()},
+        vector_widths=widths,
         missing=None if missing is None else float(missing),
         sparse=bool(ours.get("sparse")),
         absent_is_missing=bool(ours.get("absentIsMissing")),

@@ -30,6 +30,9 @@ def check(booster: Booster) -> None:
         require(0 <= feature < width and isinstance(values, list), "categories of no feature")
         kinds = {type(value) for value in values if value is not None}
         require(kinds <= {str} or kinds == {int}, "categories that are not all text or integers")
+    require(all(0 <= feature < width for feature in booster.times), "a time of no feature")
+    lengths = booster.vector_widths.values()
+    require(all(type(n) is int and n > 0 for n in lengths) and sum(lengths) <= width, "bad vectors")
     margins = [booster.objective.margin(value) for value in booster.intercept]
     require(all(margin < math.inf for margin in margins), "base_score is not a finite number")
     require(booster.best_iteration is None or booster.best_iteration >= 0, "a negative best round")

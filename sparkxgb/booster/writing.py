@@ -51,6 +51,8 @@ def _document(booster: Booster, version: tuple[int, ...]) -> dict[str, Any]:
     }
     optional = {
         "indexerLabels": booster.indexer_labels,
+        "times": {feature: time.name for feature, time in booster.times.items()},
+        "vectorWidths": booster.vector_widths,
         "absentIsMissing": booster.absent_is_missing,
         "codesAreNeverMissing": bool(booster.categories),
     }

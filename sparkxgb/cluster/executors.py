@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -47,16 +46,15 @@ def size(engine: Engine, uses_gpu: bool) -> ClusterSize:
 def check_limit(engine: Engine, num_workers: int) -> None:
     """Refuse what dynamic allocation will never grant."""
     master, (setting, most) = engine.settings["spark.master"], _limit(engine)
-    # A standalone executor takes all the cores of a machine that is not known yet.
-    default = re.sub(r"local-cluster\[\d+,\s*(\d+).*", r"\1", master) if "[" in master else "1"
-    known = "inf" if master.startswith("spark://") else default
-    cores = float(engine.settings.get("spark.executor.cores", known))
-    if engine.is_elastic and cores < inf:
-        slots = int(cores / task_cpus(engine.settings))
-        if num_workers > most * slots:
+    # A standalone executor takes all the cores of a machine, which are not known yet.
+    default = "1" if master.startswith(("yarn", "k8s")) else None
+    cores = engine.settings.get("spark.executor.cores", default)
+    if engine.is_elastic and cores:
+        slots = most * int(int(cores) / task_cpus(engine.settings))
+        if num_workers > slots:
             raise TooFewSlots(
-                f"num_workers={num_workers}, but {setting}={most} allows {most * slots} tasks at "
-                "once, and all workers must run together. Raise it, or unset num_workers."
+                f"num_workers={num_workers}, but {setting}={most} allows {slots} tasks at once, "
+                "and all workers must run together. Raise it, or unset num_workers."
             )
 
 

@@ -1,4 +1,4 @@
-"""This package as a zip or a wheel, made from wherever it is installed, and its jars."""
+"""This package as a zip, a folder or a wheel, made from wherever it is installed, and its jars."""
 
 import base64
 import hashlib
@@ -26,6 +26,14 @@ _WHEEL_METADATA = {
 def write_zip(folder: Path) -> Path:
     """Write the package for --py-files."""
     return _write(folder / "sparkxgb.zip", _package_files())
+
+
+def write_folder(folder: Path) -> Path:
+    """Write the package as plain files."""
+    for name, data in _package_files().items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder / "sparkxgb"
 
 
 def write_wheel(folder: Path) -> Path:

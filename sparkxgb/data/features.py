@@ -1,87 +1,138 @@
-"""Finds a user's features, in any form, and reads them into the one form of data/rows.py."""
+"""Finds a user's features, in any form, and says what and where each one is."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import DataFrame, functions
-from pyspark.sql.types import ArrayType, IntegralType, NullType, StringType
+from pyspark.sql.types import NullType, StringType
 
-from sparkxgb._jvm import vectors
-from sparkxgb._jvm.gateway import session_of
-from sparkxgb.booster.model import Booster, Categories
-from sparkxgb.data import rows
-from sparkxgb.data.categories import with_codes
-from sparkxgb.data.rows import INDICES, NO_INDICES, SIZE, VALUES
-from sparkxgb.data.table import NAN, NUMBERS, Column, Rule, Table, text
+from sparkxgb.booster.model import Booster, Time
+from sparkxgb.data import attributes
+from sparkxgb.data.table import NUMBERS, Column, Table
 
-# From this width on, sparse rows stay sparse where `missing` allows it.
-WIDE = 1_000
-# Past this one they must: a fit that would densify them is refused.
-MAX_DENSIFIED = 16_384
+_PARAM = "features_col"
 _EXACT_TEXT = "UTF8_BINARY"
 
 
 @dataclass(frozen=True)
 class Features:
     columns: list[Column]
-    # One feature a column, and not all of them in one vector or array.
+    # A list of columns, and not all the features in one vector or array.
     listed: bool
+    # By position in the list: the width of each vector or array, as far as it is known,
+    widths: Mapping[int, int] = field(default_factory=dict)
+    # and the columns that categorical_cols names.
+    marked: frozenset[int] = frozenset()
 
     @staticmethod
-    def find(table: Table, names: str | list[str]) -> Features:
-        param = "features_col"
-        if isinstance(names, list):
-            columns = [table.find(name, param) for name in names]
-            if len(columns) > 1 or not isinstance(columns[0].type, (VectorUDT, ArrayType)):
-                for column in columns:
-                    if not isinstance(column.type, (*NUMBERS, StringType)):
-                        raise column.wrong_type("numeric, boolean or string: cast it")
-                    _refuse_collation(column)
-                return Features(columns, True)
-        column = table.find(names if isinstance(names, str) else names[0], param)
-        kind = column.type
-        is_array = isinstance(kind, ArrayType) and isinstance(kind.elementType, NUMBERS)
-        if is_array or isinstance(kind, VectorUDT):
-            return Features([column], False)
-        wanted = "a pyspark.ml vector or a numeric array; put plain columns in a list"
-        raise column.wrong_type(wanted)
+    def find(
+        table: Table, names: str | list[str], categorical: list[str] | None = None
+    ) -> Features:
+        columns = [
+            table.find(name, _PARAM) for name in ([names] if isinstance(names, str) else names)
+        ]
+        listed = len(columns) > 1 or not (isinstance(names, str) or columns[0].holds_several)
+        if not (listed or columns[0].holds_several):
+            wanted = "a pyspark.ml vector or a numeric array; put plain columns in a list"
+            raise columns[0].wrong_type(wanted)
+        for column in columns:
+            _check_type(column)
+        plain = {c.sql: at for at, c in enumerate(columns) if not c.holds_several}
+        marked = [table.find(name, "categorical_cols") for name in categorical or []]
+        for column in marked:
+            if column.sql not in plain:
+                raise ValueError(
+                    f"{column} is not a plain column in the list features_col. List it there. For "
+                    "codes inside a vector, set feature_types."
+                )
+        widths = {at: width for at, c in enumerate(columns) if (width := attributes.width_of(c))}
+        if listed:
+            columns = [table.as_array(c)[0] if c.holds_several else c for c in columns]
+        return Features(columns, listed, widths, frozenset(plain[c.sql] for c in marked))
 
     @property
     def is_vector(self) -> bool:
-        return isinstance(self.columns[0].type, VectorUDT)
+        return not self.listed and isinstance(self.columns[0].type, VectorUDT)
 
     @property
-    def strings(self) -> dict[int, Column]:
-        return {at: c for at, c in enumerate(self.columns) if isinstance(c.type, StringType)}
+    def vectors(self) -> dict[int, Column]:
+        """The vectors and arrays in a list, by their position in it."""
+        return {at: c for at, c in enumerate(self.columns) if self.listed and c.holds_several}
+
+    @property
+    def unsized(self) -> dict[int, Column]:
+        return {at: column for at, column in self.vectors.items() if at not in self.widths}
+
+    def sized(self, widths: Mapping[int, int]) -> Features:
+        return replace(self, widths={**{at: widths[at] for at in self.unsized}, **self.widths})
+
+    def sized_for(self, booster: Booster) -> Features:
+        """With the widths that the booster was trained on, or that it leaves over."""
+        widths = {at: booster.vector_widths.get(at, 0) for at in self.unsized}
+        unknown = [at for at, width in widths.items() if not width]
+        if len(unknown) > 1:
+            raise self.columns[unknown[0]].wrong_type(
+                "numeric, as it was when the model was trained"
+            )
+        for at in unknown:
+            others = self.sized(widths).width or 0
+            widths[at] = max(booster.num_features - others, 1)
+        return self.sized(widths)
 
     @property
     def width(self) -> int | None:
         """Known without reading a row."""
-        return len(self.columns) if self.listed else self._group().get("num_attrs")
+        if not self.listed:
+            return self.widths.get(0)
+        return None if self.unsized else self._starts[-1]
+
+    @cached_property
+    def plain(self) -> dict[int, Column]:
+        """By feature, the columns that are one feature each."""
+        return {at: c for at, c in zip(self._starts, self.columns) if not c.holds_several}
+
+    @property
+    def categorical(self) -> dict[int, Column]:
+        """By feature, the columns whose values are categories."""
+        marked = {self._starts[at] for at in self.marked}
+        return {
+            at: c for at, c in self.plain.items() if at in marked or isinstance(c.type, StringType)
+        }
+
+    @property
+    def times(self) -> dict[int, Time]:
+        return {at: column.time for at, column in self.plain.items() if column.time}
 
     @property
     def names(self) -> list[str]:
-        if self.listed:
-            return [column.name for column in self.columns]
-        named = {a["idx"]: a["name"] for a in self._attributes() if "name" in a}
-        return [named.get(at, f"f{at}") for at in range(self.width or 0)] if named else []
+        named = {at: each["name"] for at, each in self._attributes.items() if "name" in each}
+        if not self.listed:
+            return [named.get(at, f"f{at}") for at in range(self.width or 0)] if named else []
+        names: list[str] = []
+        for column, start, end in zip(self.columns, self._starts, self._starts[1:]):
+            parts = (f"{column.name}_{named.get(at, at - start)}" for at in range(start, end))
+            names += parts if column.holds_several else [column.name]
+        return names
 
     @property
     def indexed(self) -> set[int]:
         """The features that StringIndexer's metadata marks as categories."""
-        return set(self._nominal())
+        return {at for at, each in self._attributes.items() if each.get("type") == "nominal"}
 
     @property
     def indexer_labels(self) -> dict[int, list[str]]:
         """By feature, the label of each code. Bucketizer's ordered ranges are numbers instead."""
+        nominal = {at: self._attributes[at] for at in sorted(self.indexed - set(self.categorical))}
         return {
-            feature: attribute["vals"]
-            for feature, attribute in self._nominal().items()
-            if "vals" in attribute and not attribute.get("ord")
+            at: each["vals"]
+            for at, each in nominal.items()
+            if "vals" in each and not each.get("ord")
         }
 
     def moved_codes(self, booster: Booster) -> dict[int, list[float]]:
@@ -96,111 +147,43 @@ class Features:
                 found[feature] = [codes.get(label, math.nan) for label in labels]
         return found
 
-    def check_kinds(self, categories: Categories) -> None:
-        """That each listed column has the type that it had when those categories were found."""
-        for at, column in enumerate(self.columns if self.listed else []):
-            if at not in categories:
-                column.as_double("numeric, as it was when the model was trained")
+    def check_kinds(self, booster: Booster) -> None:
+        """That each listed column has the kind of type that it had in training."""
+        for at in {*booster.categories, *booster.times} - set(self.plain) if self.listed else []:
+            raise ValueError(f"features_col must have {booster.name(at)!r} as a plain column.")
+        for at, column in self.plain.items():
+            values, time = booster.categories.get(at), booster.times.get(at)
+            if isinstance(column.type, NullType):
                 continue
-            whole = any(isinstance(value, int) for value in categories[at])
-            if not isinstance(column.type, (IntegralType if whole else StringType, NullType)):
-                kind = "an integer" if whole else "a string"
-                raise column.wrong_type(f"{kind}, as its categories were in training")
+            if time:
+                fits, wanted = column.time is time, time.value
+            elif values is None or any(isinstance(value, int) for value in values):
+                fits, wanted = (
+                    isinstance(column.type, NUMBERS),
+                    "an integer" if values else "numeric",
+                )
+            else:
+                fits, wanted = isinstance(column.type, StringType) or not values, "a string"
+            if not fits:
+                raise column.wrong_type(f"{wanted}, as it was when the model was trained")
 
-    def read(
-        self, df: DataFrame, categories: Categories, others: list[str], dense: bool = False
-    ) -> DataFrame:
-        """The SQL `others`, then the features as doubles. A null row has null VALUES."""
-        first = self.columns[0].sql
-        if self.is_vector:
-            return read_vector(df, first, others, dense)
-        if self.listed:
-            self.check_kinds(categories)
-            df, codes = with_codes(df, self.columns, categories)
-            numbers = [
-                codes.get(at) or f"coalesce({column.as_double()}, {NAN})"
-                for at, column in enumerate(self.columns)
-            ]
-            values, size = f"array({', '.join(numbers)})", str(len(numbers))
-        else:
-            values, size = f"cast({first} as array<double>)", f"size({first})"
-            # `array_contains` returns NULL when the array holds a NULL and no match, so it is a
-            # test for nulls that is far cheaper than `transform`, which Spark interprets.
-            values = (
-                f"if(not array_contains({values}, double('inf')), {values}, "
-                f"transform({values}, x -> coalesce(x, {NAN})))"
-            )
-        form = {SIZE: size, INDICES: NO_INDICES, VALUES: values}
-        return df.selectExpr(*others, *(f"{sql} as {name}" for name, sql in form.items()))
+    @cached_property
+    def _starts(self) -> list[int]:
+        """The first feature of each column, and the end of the last."""
+        widths = (self.widths.get(at, 1) for at in range(len(self.columns)))
+        return list(accumulate(widths, initial=0))
 
-    def present(self) -> list[Rule]:
-        """That a row from `read` has features at all."""
-        if self.listed:
-            return []
-        advice = " in place of a row's features. Drop such rows, or fill them with NaN."
-        return [Rule(f"{VALUES} is null", f"{self.columns[0]} has ", "null", advice)]
-
-    def finite(self, missing: float) -> Rule:
-        """That no feature in a row from `read` is infinite as a float."""
-        signs = rows.infinities(missing)
-        positions = ", ".join(f"array_position({rows.FLOATS}, {sign})" for sign in signs)
-        at = f"int(greatest(0, {positions})) - 1"
-        if self.listed:
-            where, feature = "features_col '", f"array({', '.join(map(text, self.names))})[{at}]"
-        else:
-            where, feature = f"{self.columns[0]}, at index '", f"coalesce({INDICES}[{at}], {at})"
-        return Rule(
-            rows.holds_infinity(missing),
-            where,
-            feature,
-            "' has a value that is infinite, or beyond a 32-bit float's 3.4e38. Replace it with "
-            "null or NaN, which are missing, or clip it.",
-        )
-
-    def _nominal(self) -> dict[int, dict[str, Any]]:
-        if not self.listed:
-            return {a["idx"]: a for a in self._group().get("attrs", {}).get("nominal", [])}
-        attributes = [column.field.metadata.get("ml_attr", {}) for column in self.columns]
-        return {at: a for at, a in enumerate(attributes) if a.get("type") == "nominal"}
-
-    def _group(self) -> dict[str, Any]:
-        return self.columns[0].field.metadata.get("ml_attr", {}) if self.is_vector else {}
-
-    def _attributes(self) -> list[dict[str, Any]]:
-        return [a for group in self._group().get("attrs", {}).values() for a in group]
+    @cached_property
+    def _attributes(self) -> dict[int, dict[str, Any]]:
+        each = zip(self._starts, map(attributes.of_features, self.columns))
+        return {start + at: found for start, column in each for at, found in column.items()}
 
 
-def _refuse_collation(column: Column) -> None:
+def _check_type(column: Column) -> None:
+    if not (column.holds_several or column.time or isinstance(column.type, (*NUMBERS, StringType))):
+        raise column.wrong_type("numeric, boolean or string, a date, a vector or a numeric array")
     if getattr(column.type, "collation", _EXACT_TEXT) != _EXACT_TEXT:
         raise column.wrong_type(
             f"a plain string, since categories match exactly. Use collate(x, '{_EXACT_TEXT}'), "
             "after lower(x) if letter case must not count"
         )
-
-
-def read_vector(df: DataFrame, vector: str, others: list[str], dense: bool) -> DataFrame:
-    """Features.read for a vector column. WAS_SPARSE marks the rows that came sparse."""
-    spark = session_of(df)
-    parts = vectors.parts_of(spark, vector)
-    sparse, values = parts["type"] == 0, parts["values"]
-    size = functions.when(sparse, parts["size"]).otherwise(functions.size(values))
-    indices = functions.when(sparse, parts["indices"])
-    if dense:
-        # The UDF is slow, so only sparse rows go through it.
-        filled = vectors.dense_values(spark, functions.expr(vector))
-        values = functions.when(sparse, filled).otherwise(values)
-        indices = functions.expr(NO_INDICES)
-    found = {SIZE: size, INDICES: indices, VALUES: values, rows.WAS_SPARSE: sparse}
-    return df.select(*map(functions.expr, others), *(c.alias(name) for name, c in found.items()))
-
-
-def check_order(names: list[str], trained: list[str]) -> None:
-    """Features may be renamed, but none may have the name of one in another place."""
-    given, expected = ([name.lower() for name in each] for each in (names, trained))
-    places = {name: at for at, name in enumerate(expected)}
-    for at, (name, wanted) in enumerate(zip(given, expected)):
-        if name != wanted and name in places:
-            raise ValueError(
-                f"features_col has the model's features in another order: {names[at]!r} is at "
-                f"index {at}, and was at {places[name]}. Give them as {trained}."
-            )

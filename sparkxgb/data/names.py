@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from sparkxgb.data.features import Features, check_order
-from sparkxgb.local.rows import check_width
+from sparkxgb.data.features import Features
+from sparkxgb.local.rows import check_order, check_width
 from sparkxgb.params.views import Inputs
 from sparkxgb.spelling import did_you_mean
 
@@ -34,10 +34,12 @@ class FeatureInfo:
         if inputs.feature_names and len(set(inputs.feature_names)) < width:
             raise ValueError(f"feature_names must all differ; got {inputs.feature_names}.")
         names, types = inputs.feature_names or features.names, inputs.feature_types or []
-        categorical = set(features.strings)
+        categorical = set(features.categorical)
         if old := inputs.xgb_model:
             check_width(old, "For xgb_model, features_col", width)
-            features.check_kinds(old.categories)
+            features.check_kinds(old)
+            for at in categorical - set(old.categories):
+                raise ValueError(f"categorical_cols names {old.name(at)!r}, a number in xgb_model.")
             if moved := features.moved_codes(old):
                 raise ValueError(
                     f"The feature {old.name(min(moved))!r} has other codes than xgb_model knows, "

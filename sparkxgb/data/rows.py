@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NewType
+from typing import ClassVar, NewType
 
 from pyspark.sql import Column, DataFrame, functions
 
@@ -24,6 +24,8 @@ LABEL, UPPER_BOUND, WEIGHT, QID = map(Col, ["label", "upper_bound", "weight", "q
 BASE_MARGIN, IS_VALIDATION = Col("base_margin"), Col("is_validation")
 # In scoring: the input columns to return, the row checks, all that passes the scorer, its result.
 CARRY, GUARD, ROW, SCORED = map(Col, ["carry", "guard", "row", "scored"])
+# All the labels of a fit with several; and each feature as text, for `explain`.
+TARGETS, SHOWN = Col("targets"), Col("shown")
 _VECTOR = Col("vector")
 
 FLOATS = f"cast({VALUES} as array<float>)"
@@ -46,6 +48,7 @@ class FeatureRows:
 
     width: int
     layout: Layout
+    names: ClassVar[tuple[Col, ...]] = (SIZE, INDICES, VALUES)
 
     def with_entries(self, df: DataFrame) -> DataFrame:
         """With INDICES and VALUES as XGBoost must get them. VALUES alone is then a dense array."""
@@ -87,6 +90,8 @@ class TrainingRows:
     # For survival:aft, the label is the lower bound.
     label: Col
     upper_bound: Col | None
+    # An array of doubles, whose first is the label.
+    targets: Col | None
     weight: Col | None
     # An array of doubles.
     base_margin: Col | None

@@ -59,6 +59,7 @@ def measure(df: DataFrame, columns: InputColumns) -> RowStats:
     margins = f"size({rows.BASE_MARGIN})" if columns.base_margin else "int(null)"
     top_margin = f"array_max({rows.BASE_MARGIN})" if columns.base_margin else "double(null)"
     trained = f"if({validates} or {weight} = 0, null, {LABEL})"
+    several = len(columns.labels) > 1
     aggregates = {
         "rows": "count(*)",
         "validation_rows": f"count(if({validates}, 1, null))",
@@ -66,8 +67,8 @@ def measure(df: DataFrame, columns: InputColumns) -> RowStats:
         "width": f"max({rows.SIZE})",
         "stored_values": f"sum(size({rows.VALUES}))",
         "any_sparse": f"max({rows.INDICES} is not null)",
-        "least_label": f"min({LABEL})",
-        "most_label": f"max({LABEL})",
+        "least_label": f"min(array_min({rows.TARGETS}))" if several else f"min({LABEL})",
+        "most_label": f"max(array_max({rows.TARGETS}))" if several else f"max({LABEL})",
         "fractional_label": f"max(if({LABEL} != rint({LABEL}), {LABEL}, null))",
         "one_class": f"max({trained}) = 0 or min({trained}) = 1",
         "most_weight": f"max(if({validates}, 0, float({weight})))",

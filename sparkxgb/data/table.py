@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
+from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column as Expression
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.types import BooleanType, DataType, NullType, NumericType, StructField, StructType
+from pyspark.sql.types import (
+    ArrayType,
+    BooleanType,
+    DataType,
+    DateType,
+    NullType,
+    NumericType,
+    StructField,
+    StructType,
+    TimestampType,
+)
 
-from sparkxgb._jvm import frames
+from sparkxgb._jvm import frames, vectors
 from sparkxgb._jvm.gateway import session_of
+from sparkxgb.booster.model import SECONDS_PER_DAY, Time
 from sparkxgb.conf import is_on
-from sparkxgb.spelling import did_you_mean
+from sparkxgb.spelling import did_you_mean, matches
 
 NAN = "double('NaN')"
 NUMBERS = (NumericType, BooleanType, NullType)
@@ -47,6 +59,26 @@ class Column:
     def type(self) -> DataType:
         return self.field.dataType
 
+    @property
+    def position(self) -> int:
+        """Of the user's column that is, or holds, this one."""
+        return int(self.sql.split("_")[1])
+
+    @property
+    def holds_several(self) -> bool:
+        """Whether it is a vector or an array of numbers."""
+        kind = self.type
+        is_array = isinstance(kind, ArrayType) and isinstance(kind.elementType, NUMBERS)
+        return is_array or isinstance(kind, VectorUDT)
+
+    @property
+    def time(self) -> Time | None:
+        if isinstance(self.type, TimestampType):
+            return Time.INSTANT
+        # pyspark has a class for the second only from 3.4 on.
+        is_calendar = isinstance(self.type, DateType) or self.type.typeName() == "timestamp_ntz"
+        return Time.CALENDAR if is_calendar else None
+
     def __str__(self) -> str:
         return f"{self.param} {self.name!r}"
 
@@ -57,6 +89,19 @@ class Column:
         if not isinstance(self.type, NUMBERS):
             raise self.wrong_type(wanted)
         return f"double({self.sql})"
+
+    def as_feature(self) -> str:
+        """A time becomes days since 1970, to the second, whatever the session's time zone."""
+        sql = self.sql
+        if not self.time:
+            return self.as_double()
+        if self.time is Time.INSTANT:
+            return f"(unix_timestamp({sql}) / {SECONDS_PER_DAY}d)"
+        days = f"double(datediff(date({sql}), date'1970-01-01'))"
+        if isinstance(self.type, DateType):
+            return days
+        seconds = f"hour({sql}) * 3600 + minute({sql}) * 60 + second({sql})"
+        return f"(({days} * {SECONDS_PER_DAY} + {seconds}) / {SECONDS_PER_DAY})"
 
 
 @dataclass(frozen=True)
@@ -79,11 +124,25 @@ class Table:
     def __init__(self, source: DataFrame) -> None:
         self.fields = list(source.schema.fields)
         self.spark, self._df = session_of(source), frames.numbered(source)
-        self.fold = str if is_on(self.spark.conf, "spark.sql.caseSensitive") else str.lower
+        self.fold: Callable[[str], str] = (
+            str if is_on(self.spark.conf, "spark.sql.caseSensitive") else str.lower
+        )
 
     def frame_with(self, columns: Iterable[Column]) -> DataFrame:
         derived = {c.sql: c.derived.alias(c.sql) for c in columns if c.derived is not None}
         return self._df.select("*", *derived.values()) if derived else self._df
+
+    def as_array(self, column: Column) -> tuple[Column, str]:
+        """The column to read, and SQL for its numbers as an array of doubles."""
+        if isinstance(column.type, VectorUDT):
+            vector = functions.col(column.sql) if column.derived is None else column.derived
+            values = functions.when(vector.isNotNull(), vectors.dense_values(self.spark, vector))
+            return replace(
+                column, sql=f"{column.sql}_values", derived=values
+            ), f"{column.sql}_values"
+        if column.holds_several:
+            return column, f"cast({column.sql} as array<double>)"
+        return column, f"array({column.as_double('numeric, or an array or vector of numbers')})"
 
     def has(self, name: str) -> bool:
         return bool(self._paths(name))
@@ -116,9 +175,4 @@ class Table:
         return found
 
     def _matches(self, fields: list[StructField], name: str) -> list[int]:
-        exact = [at for at, field in enumerate(fields) if field.name == name]
-        if exact:
-            return exact
-        if len(name) > 2 and name[0] == name[-1] == "`":
-            name = name[1:-1].replace("``", "`")
-        return [at for at, field in enumerate(fields) if self.fold(field.name) == self.fold(name)]
+        return matches([field.name for field in fields], name, self.fold)

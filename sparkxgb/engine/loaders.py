@@ -25,7 +25,7 @@ class Loader(Enum):
 @dataclass(frozen=True)
 class LoadRequest:
     layout: Layout = Layout.DENSE
-    # Feature weights, a label's upper bound or several margins, which no Spark API takes.
+    # Feature weights, an upper bound, or several labels or margins, which no Spark API takes.
     has_extra_fields: bool = False
     has_categories: bool = False
     gpu: bool = False
@@ -45,7 +45,8 @@ def choose(can: Capabilities, request: LoadRequest) -> Loader:
 
 def train(engine: Engine, rows: TrainingRows, stage: StageRequest, outputs: int) -> StageResult:
     adapter, features = engine.adapter, rows.features
-    extra = bool(stage.feature_weights or rows.upper_bound or (rows.base_margin and outputs > 1))
+    has_margins = rows.base_margin and outputs > 1
+    extra = bool(stage.feature_weights or rows.upper_bound or rows.targets or has_margins)
     request = LoadRequest(features.layout, extra, bool(stage.feature_types), stage.gpu)
     route = choose(engine.can, request)
     if route is Loader.VECTORS:
@@ -73,7 +74,8 @@ def train(engine: Engine, rows: TrainingRows, stage: StageRequest, outputs: int)
 
 def _fields(rows: TrainingRows) -> dict[str, str]:
     """By XGBoost's name for a field of its matrix, SQL for what each row adds to it."""
-    fields = {}
+    # XGBoost shapes a list of several labels for each row by the number of rows.
+    fields = {"label": f"cast({rows.targets} as array<float>)"} if rows.targets else {}
     if groups := rows.groups:
         fields["qid"] = f"array({groups.number})"
         # XGBoost takes a weight for each group, and the jar's loader has set one for each row.

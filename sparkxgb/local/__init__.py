@@ -1,1 +1,1 @@
-"""The steps of scoring in numpy, and the rules that `transform` shares with them."""
+"""Scoring with no Spark, and the rules that `transform` shares with it."""

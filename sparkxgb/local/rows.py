@@ -1,13 +1,13 @@
-"""Checks rows against a booster, and makes them the floats that it scores."""
+"""The rules for the rows that a booster scores, on Spark or without it."""
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from sparkxgb.booster import Booster
+from sparkxgb.booster.model import code_equal_to
 
 # An infinite feature scores as this, the largest 32-bit float.
 LARGEST = float(np.finfo("f4").max)
@@ -39,28 +39,47 @@ def sparse_refusal(booster: Booster, missing: float | None) -> str | None:
     return None
 
 
-def as_floats(booster: Booster, vector: Any, missing: float | None) -> np.ndarray:
-    """A vector or list of features, with NaN for each missing one."""
-    if hasattr(vector, "indices") and (reason := sparse_refusal(booster, missing)):
+def check_sparse(booster: Booster) -> None:
+    if reason := sparse_refusal(booster, booster.missing):
         raise ValueError(f"The vector is sparse, and {reason}")
-    row = _array(vector)
-    check_width(booster, "The vector", row.size)
+
+
+def other_length(width: int) -> str:
+    """Ends a message about a vector in a list of features."""
+    return f"whose length is not {width}. Give every row that many values, or null for none."
+
+
+def feature_columns(
+    has: Callable[[str], bool], booster: Booster, names: str | list[str]
+) -> str | list[str]:
+    """Those of features_col or, where a table lacks them, the same features in their other form."""
+    is_absent = isinstance(names, list) and not any(map(has, names))
+    if is_absent and has("features") and not booster.categories:
+        # As in xgboost.spark, a model trained on columns also scores their assembled vector.
+        return "features"
+    is_unassembled = names == "features" and not has("features") and booster.names
+    return booster.names if is_unassembled and all(map(has, booster.names)) else names
+
+
+def check_order(names: list[str], trained: list[str]) -> None:
+    """Features may be renamed, but none may have the name of one in another place."""
+    given, expected = ([name.lower() for name in each] for each in (names, trained))
+    places = {name: at for at, name in enumerate(expected)}
+    for at, (name, wanted) in enumerate(zip(given, expected)):
+        if name != wanted and name in places:
+            raise ValueError(
+                f"features_col has the model's features in another order: {names[at]!r} is at "
+                f"index {at}, and was at {places[name]}. Give them as {trained}."
+            )
+
+
+def hides_a_category(booster: Booster, missing: float) -> bool:
+    """As a `missing` that was set after the fit may. XGBoost must then be told NaN instead."""
+    return any(code_equal_to(missing, each) is not None for each in booster.categories.values())
+
+
+def clipped(values: np.ndarray, missing: float) -> np.ndarray:
+    """As floats, with NaN for `missing` and the largest float for an infinite value."""
     with np.errstate(over="ignore"):
-        row = row.astype("f4")
-        is_missing = row == np.float32(math.nan if missing is None else missing)
-    is_missing[list(booster.categories)] = False
-    return np.where(is_missing, math.nan, row.clip(-LARGEST, LARGEST))
-
-
-def base_margins(booster: Booster, given: Any) -> np.ndarray:
-    margins = _array(given)
-    if len(margins) != booster.outputs or not np.isfinite(margins).all():
-        raise ValueError(
-            f"base_margin must be a finite number for each of the model's {booster.outputs} "
-            f"outputs; got {given!r}."
-        )
-    return margins
-
-
-def _array(value: Any) -> np.ndarray:
-    return np.array(value.toArray() if hasattr(value, "toArray") else value, float).reshape(-1)
+        floats = values.astype("f4")
+        return np.where(floats == np.float32(missing), np.nan, floats.clip(-LARGEST, LARGEST))

@@ -1,5 +1,5 @@
 """Each parameter, declared once. scripts/generate.py writes the stub beside this file."""
 
-from sparkxgb.params.groups import ClassifierParams, XGBoostParams
+from sparkxgb.params.groups import ClassifierParams, EvaluatorParams, XGBoostParams
 
-__all__ = ["ClassifierParams", "XGBoostParams"]
+__all__ = ["ClassifierParams", "EvaluatorParams", "XGBoostParams"]

@@ -37,8 +37,11 @@ def of_task(task: Task, objective: str, inputs: Inputs, learning: Learning) -> I
     if inputs.needs_one_worker and (inputs.num_workers or 1) > 1:
         yield (
             f"{objective if objective == 'survival:cox' else 'gblinear'} gives a wrong model on "
-            f"several workers; got num_workers={inputs.num_workers}. Unset num_workers."
+            f"several workers; got num_workers={inputs.num_workers}. Set num_workers=1."
         )
+    has_one_label = ranks or objective.startswith(("survival:", "reg:quantile", "reg:expectile"))
+    if inputs.targets > 1 and (task is not Task.REGRESSOR or has_one_label):
+        yield "A list in label_col needs XGBoostRegressor, and no ranking, survival or quantiles."
     if aft != bool(inputs.label_lower_bound_col) or aft != bool(inputs.label_upper_bound_col):
         yield (
             "objective='survival:aft', label_lower_bound_col and label_upper_bound_col go "

@@ -20,6 +20,8 @@ class Kind:
     annotation: str
     # Returns a value that JSON can hold, or raises TypeError or ValueError.
     convert: Callable[[Any], Any]
+    # Its ValueError says more than the rule does.
+    explains_itself: bool = False
 
 
 def _expect(value: Any, *types: type) -> Any:
@@ -140,6 +142,7 @@ FLAG = Kind("True or False", "bool", _flag)
 MISSING = Kind("a number or NaN", "float", _missing)
 FRACTION, SHARE = number(0, 1), number(0, 1, above=True)
 NAMES = list_of(TEXT, "a list of strings")
+COLUMNS = either(COLUMN, list_of(COLUMN, "a list of them"))
 LEVELS = either(FRACTION, or_written_out(list_of(FRACTION, "a list of them")))
 THRESHOLDS = Kind(
     "a number >= 0 for each class, at most one of them 0", "Sequence[float]", _thresholds

@@ -53,8 +53,8 @@ class TaskParams(NativeGroup):
     )
     eval_metric = Option(
         either(kinds.TEXT, kinds.NAMES),
-        "The metric to record, such as `auc`, `error@0.7` or `ndcg@5`. Of a list, only the last "
-        "is recorded, and it decides early stopping.",
+        "The metric to record, such as `auc`, `error@0.7` or `ndcg@5`. Of a list, the last is "
+        "recorded by round and decides early stopping, and the others get their final value.",
     )
     disable_default_eval_metric = Option(
         FLAG, "Record no metric unless `eval_metric` names one.", native_default=False

@@ -101,6 +101,8 @@ class Option(Keyword, Param):
             return self.kind.convert(value)
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
+            if self.kind.explains_itself and kind is ValueError:
+                raise
             raise kind(f"{self.name} must be {self.kind.rule}; got {value!r}.") from None
 
 

@@ -12,12 +12,17 @@ class InputParams:
     """Input and its placement"""
 
     featuresCol = Option(
-        either(COLUMN, list_of(COLUMN, "a list of them")),
-        "A vector column, an array column, or a list of numeric, boolean and string columns.",
+        kinds.COLUMNS,
+        "A vector column, an array column, or a list of columns: numbers, booleans, strings, "
+        "dates, timestamps, vectors and arrays.",
         default="features",
         also=("featuresCols",),
     )
-    labelCol = Option(COLUMN, "What to predict. Classes are 0, 1, 2 and so on.", default="label")
+    labelCol = Option(
+        kinds.COLUMNS,
+        "What to predict. Classes are 0, 1, 2 and so on. A list gives a regressor several targets.",
+        default="label",
+    )
     weightCol = Option(COLUMN, "Each row's weight. In ranking, all rows of a group share one.")
     validationIndicatorCol = Option(COLUMN, "A boolean: true rows are held out to validate on.")
     base_margin_col = Option(
@@ -41,6 +46,10 @@ class InputParams:
     feature_types = Option(
         list_of(choice("q", "c", "int", "float", "i"), "a list of 'q' (number) and 'c' (category)"),
         "Marks the features that hold category codes.",
+    )
+    categorical_cols = Option(
+        list_of(COLUMN, "a list of column names", empty=True),
+        "Listed columns to treat as categories, as strings always are.",
     )
     enable_categorical = Option(
         FLAG, "Treat features that StringIndexer made as categories.", default=False
@@ -92,7 +101,8 @@ class RunParams:
     )
     verbose = Option(
         kinds.VERBOSE,
-        "Log each phase, and print the metric at every round or every so many. False is quiet.",
+        "True logs each phase and four rounds, or one line for a fit of a grid. A number prints "
+        "the metric every so many rounds. False is quiet.",
         default=True,
         also=("verbose_eval",),
     )

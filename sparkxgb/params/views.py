@@ -24,7 +24,7 @@ class Inputs:
     """All that decides a fit's prepared rows. The fits of a grid share rows where it is equal."""
 
     features_col: str | list[str]
-    label_col: str
+    label_col: str | list[str]
     weight_col: str | None
     validation_indicator_col: str | None
     base_margin_col: str | None
@@ -35,6 +35,7 @@ class Inputs:
     feature_names: list[str] | None
     feature_types: list[str] | None
     feature_weights: list[float] | None
+    categorical_cols: list[str] | None
     enable_categorical: bool
     enable_sparse_data_optim: bool
     xgb_model: Booster | None
@@ -49,6 +50,10 @@ class Inputs:
     # The metric is right only if each worker has a random sample of the rows.
     needs_random_rows: bool
 
+    @property
+    def targets(self) -> int:
+        return len(self.label_col) if isinstance(self.label_col, list) else 1
+
 
 @dataclass(frozen=True)
 class Rounds:
@@ -57,7 +62,7 @@ class Rounds:
     maximize_evaluation_metrics: bool | None
     checkpoint_path: str | None
     checkpoint_interval: int | None
-    verbose: int
+    verbose: bool | int
 
     @property
     def saves_checkpoints(self) -> bool:
@@ -134,3 +139,21 @@ class Outputs:
     pred_contrib_col: str | None
     contrib_prediction_col: str | None
     leaf_prediction_col: str | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    label_col: str | list[str]
+    prediction_col: str | None
+    weight_col: str | None
+    qid_col: str | None
+    quantile_alpha: float | list[float] | None
+    expectile_alpha: float | list[float] | None
+    huber_slope: float | None
+    ndcg_exp_gain: bool | None
+
+    def levels(self, metric: str) -> list[float]:
+        given = self.quantile_alpha if metric == "quantile" else self.expectile_alpha
+        if given is None:
+            raise ValueError(f"The metric {metric!r} needs {metric}_alpha, such as 0.5.")
+        return given if isinstance(given, list) else [given]

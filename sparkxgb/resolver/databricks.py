@@ -21,6 +21,9 @@ _RUNTIMES: dict[int, tuple[Version, str]] = {
     19: ((4, 2, 0), "2.13"),
 }
 _LAST_ML_WITH_A_JAR = 16
+SCORE_LOCALLY = (
+    "To score here, call sparkxgb.load_local(path) in a pandas UDF: see docs/serving.md."
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def no_jvm_error() -> RuntimeError:
     return RuntimeError(
         "This Databricks compute does not let Python reach the JVM, where sparkxgb trains and "
         "scores: it is serverless, or in standard (shared) access mode. Attach to a cluster in "
-        "dedicated (single user) access mode."
+        f"dedicated (single user) access mode. {SCORE_LOCALLY}"
     )
 
 

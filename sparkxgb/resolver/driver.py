@@ -35,7 +35,7 @@ def refuse_connect(session_or_builder: object, settings: Mapping[str, str] | Non
             f"Found Spark Connect ({found}), which gives Python no JVM to call; sparkxgb needs a "
             "classic session of the full pyspark package. Use .master(...) in place of "
             ".remote(...), with SPARK_REMOTE unset and spark.api.mode=classic, or run the job on "
-            "the cluster with spark-submit."
+            f"the cluster with spark-submit. {databricks.SCORE_LOCALLY}"
         )
 
 

@@ -112,19 +112,36 @@ def _named(params: Outputs, param: str, sql: str, vector: bool = False) -> Outpu
     return OutputColumn(param, getattr(params, param), sql, vector)
 
 
+def predictions_sql(booster: Booster, margins: str) -> str:
+    """What XGBoost's metrics read, as an array, for a column that holds the margins."""
+    if not booster.is_multi_class:
+        return _linked(booster, lambda i: f"{margins}[{i}]")
+    k = booster.outputs
+    odds = _each(margins, k, "exp({} - {})".format, f"array_max({margins})")
+    return _each(odds, k, "{} / {}".format, f"aggregate({odds}, 0d, (a, b) -> a + b)")
+
+
 def _prediction(booster: Booster, params: Outputs) -> OutputColumn:
-    link, k = booster.objective.link, booster.outputs
     margin = partial(_margin, base=_base(params))
-    if k == 1:
-        return _named(params, "prediction_col", _LINKS[link].format(margin("0")))
+    if booster.outputs == 1:
+        return _named(params, "prediction_col", _LINKS[booster.objective.link].format(margin("0")))
+    return _named(params, "prediction_col", _linked(booster, margin), vector=True)
+
+
+def _linked(booster: Booster, margin: Callable[[str], str]) -> str:
+    """An array of a regressor's values."""
+    link, k = booster.objective.link, booster.outputs
     values = _array(k, lambda i: _LINKS[link].format(margin(i)))
     if link is Link.EXPECTILE:
         # Each expectile is the one before it plus a softplus, so that they never cross.
         gap = f"{EPSILON}d + greatest({{0}}, 0d) + log1p(exp(-abs({{0}})))"
         gaps = [margin("0"), *(gap.format(margin(str(i))) for i in range(1, k))]
         values = f"array({', '.join(' + '.join(gaps[: i + 1]) for i in range(k))})"
-    ordered = f"sort_array({values})" if booster.sorts_outputs else values
-    return _named(params, "prediction_col", ordered, vector=True)
+    return f"sort_array({values})" if booster.sorts_outputs else values
+
+
+def predicted_class(booster: Booster, params: Outputs) -> str:
+    return next(o.sql for o in _class_outputs(booster, params) if o.param == "prediction_col")
 
 
 def _class_outputs(booster: Booster, params: Outputs) -> list[OutputColumn]:

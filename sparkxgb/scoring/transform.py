@@ -13,32 +13,46 @@ from pyspark.sql import DataFrame, functions
 
 from sparkxgb._jvm import chains, frames, identity, vectors
 from sparkxgb.booster import Booster, Task
-from sparkxgb.booster.model import code_equal_to
-from sparkxgb.data import carry, categories
-from sparkxgb.data.features import MAX_DENSIFIED, WIDE, Features, check_order, read_vector
+from sparkxgb.data import carry, categories, reading
+from sparkxgb.data.features import Features
 from sparkxgb.data.inputs import find_margins, margin_rule
-from sparkxgb.data.rows import BASE_MARGIN, CARRY, GUARD, INDICES, SIZE, VALUES, WAS_SPARSE
+from sparkxgb.data.reading import MAX_DENSIFIED, WIDE
+from sparkxgb.data.rows import BASE_MARGIN, CARRY, GUARD, INDICES, SHOWN, SIZE, VALUES, WAS_SPARSE
 from sparkxgb.data.table import Rule, Table
 from sparkxgb.engine import Engine, scorers
 from sparkxgb.engine.scorers import Score, ScoreRequest
-from sparkxgb.local.rows import check_width, other_width, sparse_refusal
+from sparkxgb.local import rows as local
 from sparkxgb.params.views import Outputs
 from sparkxgb.scoring import outputs
+from sparkxgb.scoring.explain import Reasons
 from sparkxgb.scoring.outputs import OutputColumn
 
 
 def transform(
-    engine: Engine, dataset: DataFrame, booster: Booster, params: Outputs, task: Task
+    engine: Engine,
+    dataset: DataFrame,
+    booster: Booster,
+    params: Outputs,
+    task: Task,
+    reasons: Reasons | None = None,
 ) -> DataFrame:
     table = Table(chains.shortened(dataset))
     features = _find_features(table, booster, params.features_col)
     kept = _kept(table, params.keep_cols)
     added = outputs.outputs(booster, params, task)
+    if reasons:
+        # A frame that has been scored already gains the reasons alone.
+        names = {table.fold(table.fields[at].name) for at in kept}
+        added = [output for output in added if table.fold(output.name) not in names]
+        added.append(reasons.column(booster, params))
     _refuse_clashes(table, kept, added)
     missing = math.nan if params.missing is None else params.missing
-    rules = _rules(features, booster, sparse_refusal(booster, params.missing))
+    rules = _rules(features, booster, local.sparse_refusal(booster, params.missing))
     passed: dict[str, str] = {CARRY: carry.packed(table, kept, features.columns)}
     read = list(features.columns)
+    if reasons:
+        shown, passed[SHOWN] = reading.as_text(table, features)
+        read += shown
     if params.base_margin_col:
         margins, passed[BASE_MARGIN] = find_margins(table, params.base_margin_col)
         read.append(margins)
@@ -51,7 +65,7 @@ def transform(
     request = ScoreRequest(
         booster.without_intercept if params.base_margin_col else booster,
         missing,
-        _wanted(booster, params),
+        _wanted(booster, params, bool(reasons)),
         features.is_vector and stays_sparse,
         params.infer_batch_size,
     )
@@ -84,50 +98,43 @@ def _scored(
             "indexer was fitted again. Score with the indexer's model from the training run."
         )
     values = categories.recoded_values(moves)
-    # A `missing` that was set after the fit may equal a code. XGBoost is then told NaN instead.
-    if any(code_equal_to(missing, each) is not None for each in booster.categories.values()):
+    if local.hides_a_category(booster, missing):
         values, missing = categories.missing_as_nan(values, booster, missing), math.nan
     if values != VALUES:
-        df = features.read(df, booster.categories, others, dense=True)
+        df = reading.read(df, features, booster.categories, others, dense=True)
         df = df.selectExpr(*passed, guarded, INDICES, f"{values} as {VALUES}")
         request = replace(request, missing=missing, sparse=False)
         return scorers.score(engine, df, [GUARD, *passed], request)
     is_wide = features.is_vector and booster.num_features >= WIDE
     if not is_wide or booster.is_linear or Score.CONTRIBUTIONS in request.scores:
-        df = features.read(df, booster.categories, others, dense=not request.sparse)
+        df = reading.read(df, features, booster.categories, others, dense=not request.sparse)
         return scorers.score(engine, df, [guarded, *passed], request)
     # XGBoost clears a slot for every feature at every row, and trees read few of them.
     used, narrowed = booster.narrowed
-    df = features.read(df, booster.categories, [*others, vector])
+    df = reading.read(df, features, booster.categories, [*others, vector])
     df = df.selectExpr(*passed, f"if({guard} is null, {vector}, null) as checked")
     df = frames.with_slice(df, "checked", used, "used")
-    df = read_vector(df, "used", list(passed), dense=not request.sparse)
+    df = reading.read_vector(df, "used", list(passed), dense=not request.sparse)
     return scorers.score(engine, df, list(passed), replace(request, booster=narrowed))
 
 
 def _find_features(table: Table, booster: Booster, names: str | list[str]) -> Features:
-    trained = booster.names
-    absent = isinstance(names, list) and not any(map(table.has, names))
-    if absent and table.has("features") and not booster.categories:
-        # As in xgboost.spark, a model trained on columns also scores their assembled vector.
-        names = "features"
-    elif names == "features" and not table.has(names) and trained and all(map(table.has, trained)):
-        names = trained
-    features = Features.find(table, names)
-    check_width(booster, f"features_col {names!r}", features.width)
-    check_order(features.names, trained)
+    names = local.feature_columns(table.has, booster, names)
+    features = Features.find(table, names).sized_for(booster)
+    local.check_width(booster, f"features_col {names!r}", features.width)
+    local.check_order(features.names, booster.names)
+    features.check_kinds(booster)
     return features
 
 
 def _kept(table: Table, names: list[str] | None) -> list[int]:
-    everything = {f"_{at}": at for at in range(len(table.fields))}
     if names is None:
-        return list(everything.values())
+        return list(range(len(table.fields)))
     columns = [table.find(name, "keep_cols") for name in names]
     for column in columns:
-        if column.sql not in everything:
+        if column.derived is not None:
             raise ValueError(f"{column} is a field of a struct. Keep the whole struct.")
-    return list(dict.fromkeys(everything[column.sql] for column in columns))
+    return list(dict.fromkeys(column.position for column in columns))
 
 
 def _refuse_clashes(table: Table, kept: list[int], added: list[OutputColumn]) -> None:
@@ -142,22 +149,22 @@ def _refuse_clashes(table: Table, kept: list[int], added: list[OutputColumn]) ->
             )
 
 
-def _wanted(booster: Booster, params: Outputs) -> tuple[Score, ...]:
+def _wanted(booster: Booster, params: Outputs, explains: bool) -> tuple[Score, ...]:
     if params.leaf_prediction_col and booster.is_linear:
         raise ValueError("A gblinear model has no leaves. Unset leaf_prediction_col.")
     wanted = {
         Score.LEAVES: params.leaf_prediction_col,
-        Score.CONTRIBUTIONS: params.pred_contrib_col or params.contrib_prediction_col,
+        Score.CONTRIBUTIONS: explains or params.pred_contrib_col or params.contrib_prediction_col,
         Score.MARGINS: True,
     }
     return tuple(score for score in Score if wanted[score])
 
 
 def _rules(features: Features, booster: Booster, no_sparse: str | None) -> list[Rule]:
-    rules, column = features.present(), features.columns[0]
+    rules, column = reading.shape_rules(features), features.columns[0]
     if not features.listed:
         wrong = f"{SIZE} != {booster.num_features}"
-        rules.append(Rule(wrong, f"{column} has a row of ", SIZE, other_width(booster)))
+        rules.append(Rule(wrong, f"{column} has a row of ", SIZE, local.other_width(booster)))
     if features.is_vector and no_sparse:
         rules.append(Rule(WAS_SPARSE, f"{column} has sparse rows, and ", "''", no_sparse))
     return rules

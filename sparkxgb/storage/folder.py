@@ -1,4 +1,4 @@
-"""Our folder: `metadata/` as pyspark writes it, and the booster in `model/part-00000`."""
+"""Writes our folder: `metadata/` as pyspark writes it, and the booster in `model/part-00000`."""
 
 import json
 import time
@@ -10,9 +10,7 @@ from pyspark.ml.param import Params
 from pyspark.sql import SparkSession
 
 from sparkxgb._jvm.files import Path
-from sparkxgb.booster import Booster, read
-
-FORMAT = 1
+from sparkxgb.storage.contents import FORMAT
 
 
 def metadata_of(instance: Params, spark: SparkSession, **extra: Any) -> bytes:
@@ -90,42 +88,3 @@ def _claim(target: Path, new: Path) -> None:
     if (inside := target / new.name).exists():
         inside.delete()
         raise FileExistsError(f"Another save has just written {target}. Use another path.")
-
-
-def read_text(folder: Path, name: str) -> bytes:
-    """What Spark saved as text. xgboost.spark cuts a booster into several lines."""
-    parts = [part for part in (folder / name).names() if part.startswith("part-")]
-    if not parts:
-        problem = f"has no {name}/part-* file" if folder.exists() else "does not exist"
-        raise FileNotFoundError(f"{folder} {problem}. Give the whole folder that save() wrote.")
-    return b"".join((folder / name / part).read() for part in parts).replace(b"\n", b"")
-
-
-def read_booster(folder: Path, name: str = "model") -> Booster:
-    return read(read_text(folder, name), f"{folder}/{name}")
-
-
-def read_metadata(folder: Path) -> dict[str, Any]:
-    text = read_text(folder, "metadata")
-    try:
-        metadata = json.loads(text)
-        kinds = {"class": str, "uid": str, "paramMap": dict}
-        whole = all(isinstance(metadata[key], kind) for key, kind in kinds.items())
-        version = metadata.get("sparkxgbFormat", 0)
-        whole &= type(version) is int
-        whole &= isinstance(metadata.setdefault("defaultParamMap", {}), dict)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        whole = False
-    if not whole:
-        raise damaged(folder)
-    if version > FORMAT:
-        raise ValueError(
-            f"{folder} is in format {version}, and this sparkxgb reads up to {FORMAT}. Upgrade it."
-        )
-    return metadata
-
-
-def damaged(folder: Path, detail: object = "") -> ValueError:
-    return ValueError(
-        f"{folder}/metadata is cut short or damaged. Copy or save it again. {detail}".strip()
-    )

@@ -21,8 +21,8 @@ from pyspark.ml.tuning import (
 from sparkxgb._jvm.files import Path
 from sparkxgb.engine.capabilities import saves_grids_as_json
 from sparkxgb.params import XGBoostParams
-from sparkxgb.params.groups import keywords
-from sparkxgb.storage import folder
+from sparkxgb.params.base import keywords
+from sparkxgb.storage import contents
 
 Load = Callable[[Path], Any]
 _log = logging.getLogger("sparkxgb")
@@ -37,7 +37,7 @@ def holds_others(cls: type) -> bool:
 def load(cls: Any, source: Path, metadata: dict[str, Any], inner: Load) -> Any:
     def part(*names: Any) -> Any:
         if any("/" in str(name) or name == ".." for name in names):
-            raise folder.damaged(source)
+            raise contents.damaged(source)
         return inner(source / "/".join(map(str, names)))
 
     try:
@@ -46,7 +46,7 @@ def load(cls: Any, source: Path, metadata: dict[str, Any], inner: Load) -> Any:
         build = _validator if issubclass(cls, _VALIDATORS) else _one_vs_rest
         instance, held = build(cls, metadata, part)
     except LookupError as error:
-        raise folder.damaged(source, error) from error
+        raise contents.damaged(source, error) from error
     instance._resetUid(metadata["uid"])
     instance._setDefault(**_own(instance, metadata["defaultParamMap"]))
     return instance._set(**{**_own(instance, metadata["paramMap"]), **held})

@@ -12,10 +12,10 @@ from pyspark.ml.param import Params
 
 from sparkxgb._jvm import scala_models
 from sparkxgb._jvm.files import Path
-from sparkxgb.booster import Booster, Task, read
+from sparkxgb.booster import Booster, read
 from sparkxgb.booster.native import from_native
 from sparkxgb.engine.capabilities import ignores_absent_entries
-from sparkxgb.storage import folder
+from sparkxgb.storage import contents
 
 _log = logging.getLogger("sparkxgb")
 _SCALA, _PYTHON = "ml.dmlc.xgboost4j.scala.spark.", "xgboost.spark."
@@ -51,12 +51,6 @@ def set_params(target: Any, params: Mapping[str, Any]) -> dict[str, Exception]:
     return refused
 
 
-def task_of(class_name: str) -> Task:
-    if "Classif" in class_name:
-        return Task.CLASSIFIER
-    return Task.RANKER if "Ranker" in class_name else Task.REGRESSOR
-
-
 def from_folder(source: Path, metadata: Mapping[str, Any]) -> PeerContents:
     """xgboost.spark's `serialized_callbacks` is a pickle, and is never opened."""
     name, uid = metadata["class"], metadata["uid"]
@@ -64,7 +58,7 @@ def from_folder(source: Path, metadata: Mapping[str, Any]) -> PeerContents:
     if name.startswith(_SCALA):
         return _scala(name, uid, _scala_booster(source) if is_model else None, params)
     if is_model:
-        return _python(name, uid, folder.read_booster(source), params)
+        return _python(name, uid, contents.read_booster(source), params)
     if "serialized_callbacks" in metadata:
         params["callbacks"] = "a pickle"
     return _python(name, uid, _initial_booster(source, metadata), params)

@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 from sparkxgb._jvm.files import Path
 from sparkxgb.resolver import active_session
 from sparkxgb.resolver.driver import refuse_connect
-from sparkxgb.storage import folder
+from sparkxgb.storage import contents, folder
 
 
 def path_in(spark: SparkSession | None, location: Any) -> Path:
@@ -66,7 +66,7 @@ class _Reader(MLReader):
 
     def load(self, path: str) -> Any:
         source = path_in(self._sparkSession, path)
-        metadata = folder.read_metadata(source)
+        metadata = contents.read_metadata(source)
         if adopted := self.cls._from_peer(source, metadata):
             return adopted
         saved = metadata["class"]
@@ -85,5 +85,5 @@ class _Reader(MLReader):
             )
             instance._set(**metadata["paramMap"])
         except (AttributeError, TypeError, ValueError) as error:
-            raise folder.damaged(source, error) from error
+            raise contents.damaged(source, error) from error
         return instance

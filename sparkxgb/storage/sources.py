@@ -10,7 +10,7 @@ import numpy as np
 from sparkxgb.booster import Booster, read
 from sparkxgb.booster.native import from_native
 from sparkxgb.booster.recoding import trained_with
-from sparkxgb.storage import folder
+from sparkxgb.storage import contents
 from sparkxgb.storage.persistence import path_in
 
 
@@ -39,7 +39,7 @@ def from_path(location: str) -> tuple[Booster, dict[str, Any]]:
     path = path_in(None, location)
     if path.is_file():
         return read(path.read(), location), {}
-    return folder.read_booster(path), folder.read_metadata(path)["paramMap"]
+    return contents.read_booster(path), contents.read_metadata(path)["paramMap"]
 
 
 def with_categories(booster: Booster, given: Mapping[str, Iterable[Any]]) -> Booster:

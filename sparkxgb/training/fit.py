@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
 from sparkxgb._jvm.gateway import session_of
 from sparkxgb.data.inputs import InputColumns
 from sparkxgb.engine import Engine
+from sparkxgb.metrics.training import final_metrics
 from sparkxgb.training import resources
 from sparkxgb.training.plan import FitPlan
 from sparkxgb.training.prepare import PreparedRows, prepare
@@ -43,4 +45,9 @@ def train(
     """One attempt. A grid passes a `prepare` that shares rows between its fits."""
     resources.await_first_slots(plan.inputs, engine, progress)
     with prepare(columns, plan.inputs, engine, progress) as prepared:
-        return boost(prepared, plan, engine, progress)
+        fitted = boost(prepared, plan, engine, progress)
+        if not (others := plan.learning.metrics[:-1]):
+            return fitted
+        progress.phase("computing the other metrics")
+        values = final_metrics(engine, prepared.rows, fitted.booster, others, plan.evaluation)
+        return replace(fitted, other_metrics=values)

@@ -58,7 +58,7 @@ class Grid:
         shared = self._rows[repr(plan.inputs)]
         shared.count(expected=-1, running=1)
         try:
-            return supervise(train, engine, plan, columns, shared.prepare)
+            return supervise(train, engine, replace(plan, is_in_grid=True), columns, shared.prepare)
         except BaseException:
             _abandon(self._rows)
             raise
@@ -108,6 +108,7 @@ def _abandon(rows: dict[str, _SharedRows]) -> None:
 
 
 def _run_key(plan: FitPlan) -> str:
-    if plan.learning.is_additive:
+    # The final values of further metrics belong to one number of rounds.
+    if plan.learning.is_additive and len(plan.learning.metrics) < 2:
         plan = replace(plan, rounds=replace(plan.rounds, n_estimators=0))
     return repr(plan)

@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 
 from sparkxgb.booster import OBJECTIVES, Link
-from sparkxgb.booster.metrics import kind_of
+from sparkxgb.booster.metrics import MOST_RELEVANCE, kind_of
 from sparkxgb.booster.soundness import MAX_OUTPUTS
 from sparkxgb.data.stats import RowStats
 from sparkxgb.training.plan import FitPlan
 from sparkxgb.training.prepare import PreparedRows
 
-# XGBoost's limit where the gain is 2^label - 1.
-_MOST_RELEVANCE = 31
 # A base margin that starts a row e^20, or 500 million, times above every label is no logarithm.
 _ABSURD_MARGIN = 20
 
@@ -39,7 +37,8 @@ def check_labels(prepared: PreparedRows, objective: str, metric: str | None) -> 
     for value in (stats.least_label, stats.most_label):
         if not low <= value <= high or (known.excludes_lowest and value == low):
             raise ValueError(
-                f"{columns.label} holds {value:g}; objective={objective!r} needs labels "
+                f"{columns.label if len(columns.labels) < 2 else 'label_col'} holds {value:g}; "
+                f"objective={objective!r} needs labels "
                 f"{'above' if known.excludes_lowest else 'from'} {low:g}"
                 f"{f' to {high:g}' if high < math.inf else ''}. Drop such rows, or choose another "
                 "objective."
@@ -84,9 +83,9 @@ def check_relevance(
     has_gain = (
         objective == "rank:ndcg" or kind == "ndcg"
     ) and plan.learning.ndcg_exp_gain is not False
-    if has_gain and (odd or stats.most_label > _MOST_RELEVANCE):
+    if has_gain and (odd or stats.most_label > MOST_RELEVANCE):
         raise ValueError(
-            f"{holds}; NDCG's gain of 2^label - 1 needs whole numbers from 0 to {_MOST_RELEVANCE}. "
+            f"{holds}; NDCG's gain of 2^label - 1 needs whole numbers from 0 to {MOST_RELEVANCE}. "
             "Put the labels into such grades, or set ndcg_exp_gain=False."
         )
 

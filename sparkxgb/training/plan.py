@@ -8,8 +8,9 @@ from sparkxgb.booster import Booster, Task
 from sparkxgb.booster.metrics import metric_named
 from sparkxgb.engine.capabilities import Feature
 from sparkxgb.params import XGBoostParams
-from sparkxgb.params.groups import native_options, options
-from sparkxgb.params.views import Inputs, Learning, Network, Rounds, view
+from sparkxgb.params.base import options
+from sparkxgb.params.groups import native_options
+from sparkxgb.params.views import Evaluation, Inputs, Learning, Network, Rounds, view
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,10 @@ class FitPlan:
     learning: Learning
     rounds: Rounds
     network: Network
+    evaluation: Evaluation
     # The Params in use that only later jars have.
     newer_params: list[Feature]
+    is_in_grid: bool = False
 
     @staticmethod
     def of(params: XGBoostParams, task: Task, initial: Booster | None) -> FitPlan:
@@ -51,7 +54,10 @@ class FitPlan:
             if o.since and value(o.name) not in (o.default, o.native_default)
         ]
         rounds, network = view(Rounds, params), view(Network, params)
-        return FitPlan(params.uid, task, objective, inputs, learning, rounds, network, newer)
+        evaluation = view(Evaluation, params, prediction_col=None)
+        return FitPlan(
+            params.uid, task, objective, inputs, learning, rounds, network, evaluation, newer
+        )
 
     @property
     def classes(self) -> int:

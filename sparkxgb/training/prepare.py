@@ -13,11 +13,11 @@ from sparkxgb.booster.soundness import MAX_OUTPUTS
 from sparkxgb.cluster import failures
 from sparkxgb.cluster.memory import WorkerLoad
 from sparkxgb.cluster.sizing import Workers
-from sparkxgb.data import rows
+from sparkxgb.data import reading, rows
 from sparkxgb.data.categories import code_rule, find_categories
-from sparkxgb.data.features import MAX_DENSIFIED, WIDE
 from sparkxgb.data.inputs import InputColumns
 from sparkxgb.data.names import FeatureInfo
+from sparkxgb.data.reading import MAX_DENSIFIED, WIDE
 from sparkxgb.data.rows import FeatureRows, Groups, Layout, TrainingRows
 from sparkxgb.data.stats import RowStats, measure, refuse_broken
 from sparkxgb.engine import Engine
@@ -47,7 +47,7 @@ def prepare(
     try:
         with failures.reading_rows(engine.spark):
             progress.phase("reading and checking the rows")
-            read, categories = _read(columns, inputs, frames)
+            read, columns, categories = _read(columns, inputs, frames)
             stats = measure(read.df, columns)
             read.compute()
             frames.free(but=read)
@@ -59,7 +59,9 @@ def prepare(
             features = FeatureRows(stats.width, _layout(columns, inputs, stats))
             classes = min(int(stats.most_label) + 1, MAX_OUTPUTS) if inputs.classifies else 1
             per_row = stats.loaded_values(features) / stats.rows
-            load = WorkerLoad(stats.rows, stats.width, per_row, classes if classes > 2 else 1)
+            load = WorkerLoad(
+                stats.rows, stats.width, per_row, classes if classes > 2 else len(columns.labels)
+            )
             workers = resources.choose_workers(load, read.partitions, inputs, engine, progress)
             placed, most = place(read, columns, stats, workers.count, inputs, frames, engine.can)
             frames.free(but=placed)
@@ -68,6 +70,7 @@ def prepare(
             features,
             rows.LABEL,
             upper_bound=rows.UPPER_BOUND if columns.upper_bound else None,
+            targets=rows.TARGETS if len(columns.labels) > 1 else None,
             weight=rows.WEIGHT if columns.weight else None,
             base_margin=rows.BASE_MARGIN if columns.base_margin else None,
             groups=Groups() if columns.qid else None,
@@ -81,18 +84,30 @@ def prepare(
 
 def _read(
     columns: InputColumns, inputs: Inputs, frames: CheckpointedFrames
-) -> tuple[CheckpointedFrame, Categories]:
-    features, df, initial = columns.features, columns.frame(), inputs.xgb_model
-    categories, strings = initial.categories if initial else {}, features.strings
-    if initial and features.listed:
-        strings = {at: features.columns[at] for at in categories}
-    if strings:
+) -> tuple[CheckpointedFrame, InputColumns, Categories]:
+    df, initial = columns.frame(), inputs.xgb_model
+    categories = initial.categories if initial else {}
+    if (
+        columns.features.unsized
+        or columns.features.categorical
+        or (categories and columns.features.listed)
+    ):
         df = frames.add(df).df
+        columns = columns.sized(reading.measure_widths(df, columns.features))
+    features = columns.features
+    valued = {
+        at: features.plain[at] for at in categories if features.listed
+    } or features.categorical
+    if valued:
         training = df.where(f"not {rows.IS_VALIDATION}") if columns.indicator else df
-        categories = find_categories(training, strings, categories, inputs.missing)
-    df = features.read(df, categories, list(columns.selected))
+        categories = find_categories(training, valued, categories, inputs.missing)
+    df = reading.read(df, features, categories, list(columns.selected))
     floats = f"{rows.FLOATS} as {rows.VALUES}"
-    return frames.add(df.selectExpr(*columns.selected, rows.SIZE, rows.INDICES, floats)), categories
+    return (
+        frames.add(df.selectExpr(*columns.selected, rows.SIZE, rows.INDICES, floats)),
+        columns,
+        categories,
+    )
 
 
 def _layout(columns: InputColumns, inputs: Inputs, stats: RowStats) -> Layout:

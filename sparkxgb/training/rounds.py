@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -38,6 +39,8 @@ class Fitted:
     # The rounds of xgb_model.
     earlier: int
     checkpoints: Checkpoints | None
+    # Like `histories`, but the final values alone, of the metrics that the jar did not record.
+    other_metrics: Sequence[dict[str, float]] = ()
 
     def ended(self, rounds: Rounds) -> Fitted:
         """What a fit with these rounds, or fewer, gives. Exact for an additive booster."""
@@ -108,7 +111,7 @@ class _Stages:
         """The booster `before` with that many more rounds, and their histories."""
         plan, engine, progress, prepared = self.plan, self.engine, self.progress, self.prepared
         inputs, network, rows = plan.inputs, plan.network, prepared.rows
-        params = {**self.params.as_text, "verbose_eval": str(int(plan.rounds.verbose))}
+        params = {**self.params.as_text, "verbose_eval": str(progress.rounds_between_prints)}
         done, workers = before.rounds if before else 0, prepared.workers.count
         with ExitStack() as stack:
             if before:
@@ -192,6 +195,8 @@ def _described(booster: Booster, inputs: Inputs, prepared: PreparedRows) -> Boos
         categories=prepared.categories,
         category_types=initial.category_types if initial else {},
         indexer_labels=features.indexer_labels or (initial.indexer_labels if initial else {}),
+        times=features.times or (initial.times if initial else {}),
+        vector_widths={at: features.widths[at] for at in features.vectors},
         missing=inputs.missing,
         sparse=prepared.rows.features.layout is Layout.SPARSE,
         best_iteration=None,

@@ -2,10 +2,12 @@
 
 import itertools
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
+from multiprocessing.dummy import DummyProcess
 from typing import Any, TypeVar
 
 from pyspark.sql import SparkSession
@@ -21,14 +23,23 @@ T = TypeVar("T")
 ATTEMPTS = 3
 REPORT_SECONDS = _STOP_SECONDS = 10.0
 _POLL_SECONDS = 0.2
+_PRINTED_ROUNDS = 4
 _log = logging.getLogger("sparkxgb")
 _numbers = itertools.count(1)
 _running: set[object] = set()
 
 
 class Progress:
-    def __init__(self, spark: SparkSession, uid: str, verbose: bool) -> None:
-        self.spark, self._verbose = spark, verbose
+    """Unless `verbose` gives a number, a fit prints 25 lines at most, and 3 in a grid."""
+
+    def __init__(self, spark: SparkSession, plan: FitPlan) -> None:
+        verbose, uid = plan.rounds.verbose, plan.uid
+        # pyspark's validators and OneVsRest fit in such threads, whatever estimator they are given.
+        is_one_of_many = plan.is_in_grid or isinstance(threading.current_thread(), DummyProcess)
+        self.spark, self._is_brief = spark, verbose is True and is_one_of_many
+        self._verbose = bool(verbose) and not self._is_brief
+        by_default = 0 if self._is_brief else math.ceil(plan.rounds.n_estimators / _PRINTED_ROUNDS)
+        self.rounds_between_prints = by_default if verbose is True else int(verbose)
         # Starts every job's description, which is how this fit finds its own jobs. The job
         # group stays the caller's, whose cancel then still works.
         self.name = f"{uid} fit {next(_numbers)}: "
@@ -45,6 +56,10 @@ class Progress:
         if self._verbose:
             _log.info("%s", line)
         return line
+
+    def finish(self) -> None:
+        self._verbose |= self._is_brief
+        self.phase(f"done {self._phase}" if self._is_brief else "done")
 
     def wait(self, reason: str) -> None:
         """Sleeps for a moment."""
@@ -67,7 +82,7 @@ def supervise(attempt: Callable[..., T], engine: Engine, plan: FitPlan, *args: A
 
     py4j cannot be interrupted in a call, so it runs in another thread, and Ctrl-C still works.
     """
-    spark, progress = engine.spark, Progress(engine.spark, plan.uid, bool(plan.rounds.verbose))
+    spark, progress = engine.spark, Progress(engine.spark, plan)
     if plan.rounds.verbose:
         _show_by_default()
     as_caller = scheduler.as_this_thread(spark)
@@ -88,8 +103,10 @@ def supervise(attempt: Callable[..., T], engine: Engine, plan: FitPlan, *args: A
     try:
         # A daemon, unlike a pool's thread, cannot keep the process alive if the jar is stuck.
         threading.Thread(target=run, name="sparkxgb-fit", daemon=True).start()
-        while not wait([future], REPORT_SECONDS).done:
+        pause = REPORT_SECONDS
+        while not wait([future], pause).done:
             progress.report()
+            pause *= 2
     except BaseException:
         progress.cancelled.set()
         deadline = time.monotonic() + _STOP_SECONDS
@@ -118,7 +135,7 @@ def _repeat_on_loss(attempt: Callable[..., T], progress: Progress, *args: Any) -
             message = "%sa worker was lost in attempt %d of %d: %s"
             _log.warning(message, progress.name, number, ATTEMPTS, cause)
         else:
-            progress.phase("done")
+            progress.finish()
             return result
     raise RuntimeError(
         f"A worker was lost in each of {ATTEMPTS} attempts. If executors run out of memory, "

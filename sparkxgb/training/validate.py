@@ -4,7 +4,6 @@ Those of the objective and the features run again once the rows have shown the n
 and the width, which the Params and the schema may leave open.
 """
 
-import logging
 import math
 from typing import Any
 
@@ -20,8 +19,6 @@ from sparkxgb.params import conflicts
 from sparkxgb.params.views import Learning
 from sparkxgb.training.plan import FitPlan
 
-_log = logging.getLogger("sparkxgb")
-
 
 def validate(dataset: DataFrame, plan: FitPlan, can: Capabilities) -> InputColumns:
     validate_params(plan, can)
@@ -30,7 +27,8 @@ def validate(dataset: DataFrame, plan: FitPlan, can: Capabilities) -> InputColum
     if inputs.enable_sparse_data_optim and not features.is_vector:
         raise features.columns[0].wrong_type("a vector, for enable_sparse_data_optim")
     stated = len(inputs.feature_names or inputs.feature_types or inputs.feature_weights or [])
-    if width := features.width or (initial.num_features if initial else stated):
+    width = features.width or (initial.num_features if initial else stated)
+    if width and not features.unsized:
         checked_constraints(plan.learning, FeatureInfo.of(features, inputs, width), can)
     return columns
 
@@ -53,9 +51,6 @@ def validate_params(plan: FitPlan, can: Capabilities) -> None:
         checked_objective(plan, max(plan.classes, 2), can)
     elif objective:
         _check_outputs(plan, objective, several=True, can=can)
-    if len(learning.metrics) > 1:
-        message = "Of eval_metric=%s, only %r is recorded and decides early stopping."
-        _log.warning(message, learning.metrics, learning.metrics[-1])
 
 
 def checked_objective(plan: FitPlan, classes: int, can: Capabilities) -> tuple[str, int]:
@@ -63,7 +58,7 @@ def checked_objective(plan: FitPlan, classes: int, can: Capabilities) -> tuple[s
     learning, initial = plan.learning, plan.inputs.xgb_model
     objective = plan.objective or ("binary:logistic" if classes == 2 else "multi:softprob")
     levels = learning.levels.get(OBJECTIVES[objective].metric)
-    outputs = len(levels) if isinstance(levels, list) else 1
+    outputs = len(levels) if isinstance(levels, list) else plan.inputs.targets
     if objective.startswith("multi:"):
         outputs = classes
     elif plan.task is Task.CLASSIFIER and classes > 2:
@@ -120,7 +115,7 @@ def checked_constraints(
 
 
 def _check_outputs(plan: FitPlan, objective: str, several: bool, can: Capabilities) -> None:
-    for metric in plan.learning.metrics[-1:]:
+    for metric in plan.learning.metrics:
         check_fits(metric, objective, several)
     continues = plan.inputs.xgb_model or plan.rounds.saves_checkpoints
     if several and (continues or plan.inputs.base_margin_col):
@@ -137,6 +132,7 @@ def _newer_features(plan: FitPlan) -> list[Feature]:
     has_vector_leaves = learning.multi_strategy == "multi_output_tree"
     used = {
         capabilities.GPU: gpu,
+        capabilities.SEVERAL_TARGETS: plan.inputs.targets > 1,
         capabilities.SEVERAL_INTERCEPTS: isinstance(learning.base_score, list),
         capabilities.CPU_GRADIENT_SAMPLING: by_gradient and not gpu,
         capabilities.FULL_VECTOR_LEAVES: has_vector_leaves and not is_plain,

@@ -1,0 +1,1 @@
+"""XGBoost's metrics as Spark SQL, over a whole frame. XGBoost's own cover one worker's rows."""
