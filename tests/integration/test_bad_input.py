@@ -90,7 +90,7 @@ def test_input_is_evaluated_once_even_when_it_is_random(spark, rows, needs, feat
 def test_too_few_groups_or_validation_rows_use_fewer_workers(rows, caplog, cls, params):
     model = estimator(cls, **params).fit(rows.selectExpr("*", "id = 7 as one"))
     assert model._booster.rounds == 2
-    assert "Too few rows or groups for num_workers=3" in caplog.text
+    assert "Too few rows or groups for 3 workers" in caplog.text
 
 
 def test_many_classes_and_an_empty_frame(spark, native):

@@ -188,6 +188,7 @@ def test_databricks_autoscaling_is_asked_in_the_same_way(native_error):
         "local-cluster[1,2,1024]",
         databricks_clusterUsageTags_clusterScalingType="autoscaling",
         databricks_clusterUsageTags_clusterMaxWorkers=2,
+        executor_cores=2,
     )
     df, jobs = rows(spark), {}
     found["fit"] = [error_of(regressor().fit(df)), layout()]

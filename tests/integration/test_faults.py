@@ -144,7 +144,7 @@ def test_ctrl_c_stops_the_job_and_frees_everything():
         port = free.getsockname()[1]
     once_logged("training rounds", 1, lambda: os.kill(os.getpid(), signal.SIGINT))
     try:
-        estimator.fit(df, {estimator.n_estimators: 10**6, estimator.tracker_port: port})
+        estimator.copy().setParams(verbose=1, n_estimators=10**6, tracker_port=port).fit(df)
     except KeyboardInterrupt:
         cached = spark._jsc.getPersistentRDDs().size()
     # This needs both slots, so it runs only once the million rounds have stopped.
@@ -166,7 +166,7 @@ def test_half_a_core_for_a_task_and_the_sessions_interrupts():
         signal.signal(signal.SIGUSR1, lambda *_: interrupt())
         once_logged("training rounds", 2, lambda: os.kill(os.getpid(), signal.SIGUSR1))
         try:
-            estimator.fit(df, {estimator.n_estimators: 10**6})
+            estimator.fit(df, {estimator.verbose: 1, estimator.n_estimators: 10**6})
         except RuntimeError as error:
             found.append(str(error).split(":")[0])
     print(json.dumps([*found, spark._jsc.getPersistentRDDs().size()]))

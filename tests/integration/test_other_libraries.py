@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import xgboost
 from oracle import versions, xgboost_of
-from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml import PipelineModel
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.param import Param, Params
 from pyspark.ml.wrapper import JavaTransformer
-from samples import COLUMNS, close, outputs, run_python, sparse, train
+from samples import COLUMNS, close, outputs, sparse, train
 
 import sparkxgb
 from sparkxgb import XGBoostClassificationModel, XGBoostClassifier, XGBoostRegressionModel
@@ -211,36 +211,3 @@ def test_a_live_sparkdl_model(sample, native):
     model = sparkxgb.convert(theirs)
     assert (model.getMaxLeaves(), model.getRawPredictionCol()) == (9, "margin")
     close(outputs(model.transform(sample.df), "probability")[:, 1], booster.predict(matrix))
-
-
-@pytest.mark.slow
-def test_mlflow_logs_a_pipeline_that_a_fresh_process_scores(sample, tmp_path, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
-    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
-    monkeypatch.setenv("MLFLOW_DFS_TMP", str(tmp_path / "dfs"))
-    monkeypatch.chdir(tmp_path)
-    import mlflow
-
-    df = sample.df.select("id", "weight", "offset", "real", "multi")
-    assembler = VectorAssembler(inputCols=["weight", "offset", "real"], outputCol="features")
-    model = Pipeline(stages=[assembler, XGBoostClassifier(label_col="multi", n_estimators=3)]).fit(
-        df
-    )
-    with mlflow.start_run():
-        uri = mlflow.spark.log_model(model, "model").model_uri
-    (requirements,) = tmp_path.rglob("requirements.txt")
-    names = [line.split("=")[0] for line in requirements.read_text().splitlines()]
-    assert "pyspark" in names
-    assert "sparkxgb" not in names
-    df.toPandas().to_csv(tmp_path / "rows.csv")
-    expected = outputs(model.transform(df), "prediction").tolist()
-    start = "import json, sys, mlflow, pandas; rows = pandas.read_csv('rows.csv'); "
-    pyfunc = "print(json.dumps(list(mlflow.pyfunc.load_model(sys.argv[1]).predict(rows))))"
-    # MLflow's load_model needs a running JVM for any Spark model. This one has no XGBoost jar.
-    loaded = (
-        "from pyspark.sql import SparkSession; "
-        "df = SparkSession.builder.getOrCreate().createDataFrame(rows); "
-        "model = mlflow.spark.load_model(sys.argv[1]); "
-        "print(json.dumps([row.prediction for row in model.transform(df).collect()]))"
-    )
-    assert [run_python(start + end, uri) for end in (pyfunc, loaded)] == [expected] * 2

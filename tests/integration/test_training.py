@@ -95,9 +95,7 @@ def test_ranking_with_group_weights_equals_native(sample, native, needs, cls):
 @each_size
 @pytest.mark.parametrize("metric", ["logloss", "auc"])
 @pytest.mark.contract
-def test_early_stopping_scores_with_the_best_round(
-    sample, native, reloaded, caplog, workers, metric
-):
+def test_early_stopping_scores_with_the_best_round(sample, native, reloaded, workers, metric):
     estimator = XGBoostClassifier(
         features_col="dense",
         label_col="binary",
@@ -109,7 +107,7 @@ def test_early_stopping_scores_with_the_best_round(
         **WORKERS[workers],
     )
     model = reloaded(estimator.fit(sample.df))
-    assert f"'{metric}' is recorded and decides early stopping" in caplog.text
+    assert model.training_summary.validation_metrics.keys() == {"error@0.7", metric}
     summary, best = model.training_summary, model.best_iteration
     history = summary.validation_objective_history[metric]
     assert len(summary.train_objective_history[metric]) == len(history) == best + 4 < 200

@@ -17,7 +17,8 @@ from samples import ROOT, run_python
 import sparkxgb
 from sparkxgb import XGBoostClassifier, XGBoostRanker, XGBoostRegressor
 from sparkxgb.params import views
-from sparkxgb.params.groups import keywords, native_options, options
+from sparkxgb.params.base import keywords, options
+from sparkxgb.params.groups import native_options
 
 ESTIMATORS = [XGBoostClassifier, XGBoostRegressor, XGBoostRanker]
 NATIVE = native_options()
@@ -203,7 +204,8 @@ def test_the_documented_default_is_the_native_one(option):
 
 
 @pytest.mark.parametrize(
-    "cls", [views.Inputs, views.Learning, views.Rounds, views.Network, views.Outputs]
+    "cls",
+    [views.Inputs, views.Learning, views.Rounds, views.Network, views.Outputs, views.Evaluation],
 )
 def test_a_view_has_the_declared_types(cls):
     derived = {
@@ -224,3 +226,18 @@ def test_a_view_has_the_declared_types(cls):
             option = keywords(XGBoostClassifier)[field.name]
             assert kinds(field.type) <= kinds(option.annotation), field.name
             assert option.default is not None or "None" in field.type, field.name
+
+
+def test_a_notebook_shows_what_is_set_and_offers_nothing_that_is_refused():
+    estimator = XGBoostClassifier(maxDepth=3, featuresCol=["a"])
+    estimator.n_estimators, estimator.eta = 5, 0.5
+    shown = "XGBoostClassifier(max_depth=3, features_col=['a'], n_estimators=5, learning_rate=0.5)"
+    assert repr(estimator) == shown
+    assert estimator.getOrDefault(estimator.n_estimators) == 5
+    with pytest.raises(ValueError, match="max_depth must be"):
+        estimator.max_depth = -1
+    with pytest.raises(ValueError, match="Use early_stopping_rounds"):
+        estimator.callbacks = [print]
+    assert {"setMaxDepth", "max_depth", "setUseGpu"} <= set(dir(estimator))
+    assert not {"callbacks", "setCallbacks", "set_n_jobs", "setSketchEps"} & set(dir(estimator))
+    assert "evals_result" in dir(sparkxgb.XGBoostRankerModel.__new__(sparkxgb.XGBoostRankerModel))
