@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import sparkxgb
+import sparkxgb.mlflow
 from sparkxgb.estimators import XGBoostEstimator
 from sparkxgb.models import XGBoostModel
 
@@ -27,6 +28,7 @@ def page() -> str:
     for name in sorted(sparkxgb.__all__, key=lambda name: (name.startswith("Spark"), name)):
         if callable(value := getattr(sparkxgb, name)):
             names.setdefault(value, []).append(name)
+    names[sparkxgb.mlflow.log_model] = ["mlflow.log_model"]
     sections = (line for value, known_as in names.items() for line in _section(value, *known_as))
     return "\n".join([HEAD, *sections])
 

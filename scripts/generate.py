@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 from scripts import api_reference
-from sparkxgb.params import ClassifierParams, XGBoostParams
-from sparkxgb.params.groups import keywords, options
+from sparkxgb.params import ClassifierParams, EvaluatorParams, XGBoostParams
+from sparkxgb.params.base import keywords, options
 from sparkxgb.params.option import Keyword, Option, Refused, Translated, accessors, snake
 from sparkxgb.versions import dotted
 
@@ -48,6 +48,15 @@ class ClassifierParams(XGBoostParams):
     def setParams(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...
     def set_params(self, **params: Unpack[_ClassifierKeywords]) -> Self: ...
 {classifier_members}
+
+class _EvaluatorKeywords(TypedDict, total=False):
+{evaluator_keywords}
+
+class EvaluatorParams(Params):
+    def __init__(self, **params: Unpack[_EvaluatorKeywords]) -> None: ...
+    def __init_subclass__(cls, documented: bool = False) -> None: ...
+    def setParams(self, **params: Unpack[_EvaluatorKeywords]) -> Self: ...
+{evaluator_members}
 """
 
 PAGE = """\
@@ -85,6 +94,10 @@ def members(group: list[Keyword]) -> str:
     return "\n".join(f"    {line}" for line in lines)
 
 
+def fields(group: list[Keyword]) -> str:
+    return "\n".join(f"    {name}: {k.annotation} | None" for k in group for name in k.spellings)
+
+
 def stub() -> str:
     shared = [k for k in declared(XGBoostParams) if not isinstance(k, Refused) or k.accepted]
     own = [k for k in declared(ClassifierParams) if k.name not in keywords(XGBoostParams)]
@@ -92,11 +105,11 @@ def stub() -> str:
         keywords="\n".join(
             f'    "{name}": {k.annotation} | None,' for k in shared for name in k.spellings
         ),
-        classifier_keywords="\n".join(
-            f"    {name}: {k.annotation} | None" for k in own for name in k.spellings
-        ),
-        members=members(shared),
+        classifier_keywords=fields(own),
+        evaluator_keywords=fields(declared(EvaluatorParams)),
+        members=members([k for k in shared if not isinstance(k, Refused)]),
         classifier_members=members(own),
+        evaluator_members=members(declared(EvaluatorParams)),
     )
 
 
@@ -117,6 +130,7 @@ def page() -> str:
     ordered = options(XGBoostParams) + [
         o for o in options(ClassifierParams) if o.name not in keywords(XGBoostParams)
     ]
+    ordered += options(EvaluatorParams)
     for group, each in itertools.groupby(ordered, lambda option: option.group):
         lines += [
             f"## {group.__doc__}\n",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from scripts.bench.data import RAW
+from scripts.bench.data import RAW, SHAPES
 
 SPARK = ("sparkxgb", "xgboost.spark")
 ALL = (*SPARK, "bare jar", "native")
@@ -21,11 +21,14 @@ class Case:
     kind: str = "Classifier"
     params: dict[str, Any] = field(default_factory=dict)
     contenders: tuple[str, ...] = (*SPARK, "native")
+    # Whether both libraries are left to choose their workers.
+    defaults: bool = False
 
     @property
     def tries_threads(self) -> bool:
         """Whether the others also get one worker with every core."""
-        return self.work in ("fit", "warm_start", "categories") or self.work.startswith("tune")
+        trains = self.work in ("fit", "warm_start", "categories") or self.work.startswith("tune")
+        return trains and not self.defaults
 
 
 def fit(title: str, kind: str = "Classifier", **params: Any) -> Case:
@@ -34,6 +37,16 @@ def fit(title: str, kind: str = "Classifier", **params: Any) -> Case:
 
 def on_spark(title: str, work: str, table: str, form: str = "vector", **params: Any) -> Case:
     return Case(title, work, table, form, params=params, contenders=SPARK)
+
+
+def assembled(table: str, defaults: bool) -> Case:
+    shape, workers = SHAPES[table], "default Params" if defaults else "num_workers=2"
+    title = f"VectorAssembler and fit, {shape.rows:,} x {shape.width}, {workers}"
+    return Case(title, "fit_assembled", table, "columns", defaults=defaults)
+
+
+def local(title: str, work: str, table: str) -> Case:
+    return Case(f"local model: {title}", work, table, "columns", contenders=("sparkxgb", "native"))
 
 
 _SPARSE = {"missing": 0.0, "enable_sparse_data_optim": True, "n_estimators": 20}
@@ -48,6 +61,16 @@ CASES = {
     "fit-small": Case("fit 20,000 x 20", "fit", "small", contenders=ALL),
     "fit-tall": Case("fit 1M x 28", "fit", "tall", contenders=ALL),
     "fit-wide": Case("fit 100,000 x 300", "fit", "wide", contenders=ALL),
+    **{f"default-{w}": assembled(f"raw-{w}", defaults=True) for w in (15, 35, 250)},
+    **{f"workers-{w}": assembled(f"raw-{w}", defaults=False) for w in (35, 250)},
+    "separate-fits": Case(
+        "20 separate fits of a cached 30,000 x 15",
+        "separate_fits",
+        "raw-15",
+        "columns",
+        contenders=SPARK,
+        defaults=True,
+    ),
     "fit-flights": Case("fit flights, 9 columns", "fit", "flights", "columns"),
     "transform-vector": Case("transform 1M x 28, vector", "transform", "tall", contenders=ALL),
     "transform-array": on_spark("transform 1M x 28, array", "transform", "tall", "array"),
@@ -71,6 +94,9 @@ CASES = {
         ]
         for table, shape in RAW.items()
     },
+    "listed-3000": on_spark(
+        "transform of listed columns, 5,000 x 3,000", "transform", "raw-3000", "columns"
+    ),
     "many-classes": on_spark("transform 20,000 x 20, 500 classes", "many_classes", "small"),
     "select": on_spark(
         "1M x 28 and 20 strings, then select 2 columns", "select", "tall", "strings"
@@ -89,6 +115,27 @@ CASES = {
         "tune_pipeline",
         "medium",
         n_estimators=25,
+    ),
+    "tune-evaluator": Case(
+        "CrossValidator 3 x 6 with XGBoostEvaluator, 30,000 x 15",
+        "tune_evaluator",
+        "raw-15",
+        "columns",
+        contenders=SPARK,
+        defaults=True,
+    ),
+    "evaluate": on_spark("AUC and log loss of 1M x 28", "evaluate", "tall"),
+    "explain": on_spark("reasons for 20,000 x 20; the peer's SHAP values", "explain", "small"),
+    "local-rows": local("2,000 dicts of 20 features, one at a time", "local_rows", "small"),
+    "local-array": local("an array of 1M x 28", "local_array", "tall"),
+    "local-frame": local("a pandas frame of 1M x 28", "local_frame", "tall"),
+    "targets": Case(
+        "fit 200,000 x 28, 3 targets, 30 rounds",
+        "fit",
+        "medium",
+        kind="Regressor",
+        params={"label_col": ["real", "grade", "label"], "n_estimators": 30},
+        contenders=("sparkxgb", "native"),
     ),
     "ranking": fit("ranking", "Ranker", label_col="grade", qid_col="query"),
     "multi-class": fit("5 classes, 30 rounds", **_MULTI),

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xgboost
 from pyspark.ml import Pipeline
-from pyspark.ml.evaluation import BinaryClassificationEvaluator
+from pyspark.ml.evaluation import BinaryClassificationEvaluator, MulticlassClassificationEvaluator
 from pyspark.ml.feature import StringIndexer, VectorAssembler
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 from pyspark.sql import DataFrame, SparkSession
@@ -20,6 +22,7 @@ from scripts.bench import data
 from scripts.bench.cases import Case
 
 Timed = Callable[[], Any]
+SINGLE_ROWS = 2_000
 # Models to score with, by table and parameters; training one is not what those cases time.
 _models: dict[str, Any] = {}
 
@@ -38,11 +41,13 @@ class OnSpark:
         self.folder, self.ours = folder / case.table, library.__name__ == "sparkxgb"
         self.df = spark.read.parquet(str(self.folder / case.form))
         # For a model that is only scored with.
-        self._training_rows = 10_000 if case.table in data.RAW else 50_000
+        self._training_rows = 10_000 if data.is_plain(case.table) else 50_000
 
     def estimator(self, **more: Any) -> Any:
         features = data.names(self.case.table) if self.case.form == "columns" else "features"
         params = {"features_col": features, "num_workers": self.workers, "verbose": False}
+        if self.case.defaults:
+            del params["num_workers"], params["verbose"]
         return getattr(self.library, f"SparkXGB{self.case.kind}")(
             **{**params, **self.case.params, **more}
         )
@@ -56,6 +61,52 @@ class OnSpark:
 
     def fit(self) -> Timed:
         return lambda: self.estimator().fit(self.df).get_booster
+
+    def fit_assembled(self) -> Timed:
+        stages = [self._assembler(), self.estimator(features_col="features")]
+        return lambda: Pipeline(stages=stages).fit(self.df).stages[-1].get_booster
+
+    def separate_fits(self) -> Timed:
+        df = self._assembler().transform(self.df).cache()
+        df.count()
+        trials = [{"max_depth": 3 + at % 4, "learning_rate": 0.05 + at / 100} for at in range(20)]
+        return lambda: [
+            self.estimator(features_col="features", **trial).fit(df) for trial in trials
+        ]
+
+    def evaluate(self) -> Timed:
+        model = self.model
+        if self.ours:
+            return lambda: model.evaluate(self.df, ["auc", "logloss"])
+        evaluators = [
+            BinaryClassificationEvaluator(),
+            MulticlassClassificationEvaluator(metricName="logLoss"),
+        ]
+
+        def run() -> None:
+            scored = model.transform(self.df).drop("features").cache()
+            for evaluator in evaluators:
+                evaluator.evaluate(scored)
+            scored.unpersist()
+
+        return run
+
+    def explain(self) -> Timed:
+        if self.ours:
+            return self._scoring(lambda model: model.explain(self.df))
+        return self._scoring(lambda m: m.transform(self.df, {m.pred_contrib_col: "shap"}))
+
+    def local_rows(self) -> Timed:
+        local, rows = self.model.to_local(), self._pandas()[:SINGLE_ROWS].to_dict("records")
+        return lambda: [local.predict_proba(row) for row in rows]
+
+    def local_array(self) -> Timed:
+        local, rows = self.model.to_local(), np.ascontiguousarray(self._pandas())
+        return lambda: local.predict_proba(rows)
+
+    def local_frame(self) -> Timed:
+        local, rows = self.model.to_local(), self._pandas()
+        return lambda: local.predict_proba(rows)
 
     def warm_start(self) -> Timed:
         booster = self.estimator().fit(self.df).get_booster()
@@ -79,8 +130,7 @@ class OnSpark:
         return self._scoring(lambda model: model.transform(self.df))
 
     def pipeline(self) -> Timed:
-        assembler = VectorAssembler(inputCols=data.names(self.case.table), outputCol="features")
-        stages = [assembler, self.estimator(features_col="features")]
+        stages = [self._assembler(), self.estimator(features_col="features")]
         model = Pipeline(stages=stages).fit(self.df.limit(self._training_rows))
         return lambda: drain(model.transform(self.df))
 
@@ -122,6 +172,12 @@ class OnSpark:
     def tune_rounds(self) -> Timed:
         return self._tuning("n_estimators", [25, 50, 100])
 
+    def tune_evaluator(self) -> Timed:
+        self.df = self._assembler().transform(self.df)
+        self.case = replace(self.case, params={"features_col": "features"})
+        evaluator = self.library.XGBoostEvaluator(metric="auc") if self.ours else None
+        return self._tuning("n_estimators", [25, 50, 100], evaluator=evaluator)
+
     def tune(self) -> Timed:
         return self._tuning("learning_rate", [0.1, 0.2, 0.3])
 
@@ -142,6 +198,12 @@ class OnSpark:
         model = self.model
         return lambda: model.get_feature_importances("gain")
 
+    def _assembler(self) -> VectorAssembler:
+        return VectorAssembler(inputCols=data.names(self.case.table), outputCol="features")
+
+    def _pandas(self) -> pd.DataFrame:
+        return pd.read_parquet(self.folder / self.case.form, columns=data.names(self.case.table))
+
     def _scoring(self, query: Callable[[Any], DataFrame]) -> Timed:
         model = self.model
         return lambda: drain(query(model))
@@ -161,7 +223,11 @@ class OnSpark:
         return run
 
     def _tuning(
-        self, name: str, values: list[Any], around: Callable[[Any], Any] = lambda e: e
+        self,
+        name: str,
+        values: list[Any],
+        around: Callable[[Any], Any] = lambda e: e,
+        evaluator: Any = None,
     ) -> Timed:
         estimator = self.estimator()
         grid = (
@@ -172,7 +238,7 @@ class OnSpark:
         validator = CrossValidator(
             estimator=around(estimator),
             estimatorParamMaps=grid.build(),
-            evaluator=BinaryClassificationEvaluator(),
+            evaluator=evaluator or BinaryClassificationEvaluator(),
             seed=1,
         )
 
@@ -201,72 +267,3 @@ class BareJar:
     def transform(self) -> Timed:
         model = self.estimator.fit(self.df.limit(50_000)._jdf)
         return lambda: model.transform(self.df._jdf).write().format("noop").mode("overwrite").save()
-
-
-class Native:
-    """Python xgboost on all cores, with the rows already in memory."""
-
-    def __init__(self, case: Case, seed: int, scale: float) -> None:
-        self.case, (self.x, self.others) = case, data.arrays(case.table, seed, scale)
-        self.rows = np.arange(len(self.others) - data.HELD_OUT)
-
-    def matrix(self, rows: Any) -> xgboost.DMatrix:
-        params, others = self.case.params, self.others.iloc[rows]
-        columns = {"label": params.get("label_col", "label"), "qid": params.get("qid_col")}
-        for field in ("base_margin", "label_lower_bound", "label_upper_bound"):
-            columns[field] = params.get(f"{field}_col")
-        fields = {field: others[column].to_numpy() for field, column in columns.items() if column}
-        return xgboost.DMatrix(
-            self.x[rows], feature_weights=params.get("feature_weights"), **fields
-        )
-
-    def train(self, rows: Any, **more: Any) -> xgboost.Booster:
-        given = self.case.params
-        params = {
-            k: given[k] for k in ("objective", "quantile_alpha", "colsample_bynode") if k in given
-        }
-        if self.case.kind == "Ranker":
-            params["objective"] = "rank:ndcg"
-        elif self.case.kind == "Classifier":
-            multi = given.get("label_col") == "grade"
-            params.update(
-                {"objective": "multi:softprob", "num_class": 5}
-                if multi
-                else {"objective": "binary:logistic"}
-            )
-        if "early_stopping_rounds" in given:
-            held = self.others.held.to_numpy()[rows]
-            more.update(
-                evals=[(self.matrix(rows[held]), "v")],
-                early_stopping_rounds=given["early_stopping_rounds"],
-            )
-            rows = rows[~held]
-        return xgboost.train(
-            params, self.matrix(rows), given.get("n_estimators", 100), verbose_eval=False, **more
-        )
-
-    def fit(self, **more: Any) -> Timed:
-        return lambda: self.train(self.rows, **more).copy
-
-    def warm_start(self) -> Timed:
-        return self.fit(xgb_model=self.train(self.rows))
-
-    def transform(self) -> Timed:
-        booster, x = self.train(self.rows[:50_000]), self.x[self.rows]
-        if "pred_contrib_col" in self.case.params:
-            return lambda: booster.predict(xgboost.DMatrix(x), pred_contribs=True)
-        return lambda: booster.inplace_predict(x)
-
-    def quality(self, booster: xgboost.Booster) -> str:
-        """The objective's default metric on rows that no contender has seen."""
-        best = (
-            booster.attr("best_iteration") if "early_stopping_rounds" in self.case.params else None
-        )
-        booster = booster[: int(best) + 1] if best else booster
-        booster.feature_names = None
-        name, value = (
-            booster.eval(self.matrix(np.arange(len(self.rows), len(self.others))))
-            .split("eval-")[-1]
-            .split(":")
-        )
-        return f"{name} {float(value):.4f}"

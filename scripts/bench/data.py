@@ -39,7 +39,10 @@ RAW = {
         (80_000, 300),
     ]
 }
+# Further tables of plain columns, for single cases.
+_PLAIN = {"raw-15": Shape(30_000, 15), "raw-3000": Shape(5_000, 3_000)}
 SHAPES = {
+    **_PLAIN,
     "small": Shape(20_000, 20),
     "medium": Shape(200_000, 28),
     "tall": Shape(1_000_000, 28),
@@ -48,6 +51,10 @@ SHAPES = {
     "flights": Shape(327_346 - HELD_OUT, 9),
     **RAW,
 }
+
+
+def is_plain(table: str) -> bool:
+    return table in RAW or table in _PLAIN
 
 
 def names(table: str) -> list[str]:
@@ -106,13 +113,13 @@ def write(spark: SparkSession, table: str, seed: int, scale: float, folder: Path
             values=list(x.data.reshape(-1, SET_PER_ROW)),
         )
     else:
-        others = others[["id", "label"]] if table in RAW else others
+        others = others[["id", "label"]] if is_plain(table) else others
         others = pd.concat([others, pd.DataFrame(x, columns=names(table))], axis=1)
     (folder / "columns").mkdir(parents=True, exist_ok=True)
     half = len(others) // 2
     for at, part in enumerate((others[:half], others[half:])):
         part.to_parquet(folder / f"columns/{at}.parquet", index=False)
-    if table in RAW:
+    if is_plain(table):
         return
     df = spark.read.parquet(str(folder / "columns"))
     if table == "sparse":

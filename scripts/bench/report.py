@@ -33,8 +33,9 @@ def table(results: Results, memory: dict[str, int], master: str) -> str:
     lines = [
         f"Spark {pyspark.__version__}, {master}, Python xgboost {xgboost.__version__}.",
         "Seconds: warm (first).\n",
-        f"| Work | {' | '.join(ALL)} | Speed-up | At the same workers | Held-out metric |",
-        "|---" * (len(ALL) + 4) + "|",
+        f"| Work | {' | '.join(ALL)} | Speed-up | At the same workers | On one core "
+        "| Held-out metric |",
+        "|---" * (len(ALL) + 5) + "|",
     ]
     for key, case in results.items():
         best = {name: min(case[name], key=warm) for name in ALL if case.get(name)}
@@ -44,7 +45,8 @@ def table(results: Results, memory: dict[str, int], master: str) -> str:
         ratios = [f"{r:.1f}x" if r else "" for r in (speed_up(case), speed_up(case, 1))]
         quality = [best[name]["quality"] for name in SPARK if best.get(name, {}).get("quality")]
         scores = ", ".join([*quality[:1], *(text.split()[1] for text in quality[1:])])
-        row = [CASES[key].title, *cells, *ratios, scores]
+        serial = best.get("sparkxgb", {}).get("serial")
+        row = [CASES[key].title, *cells, *ratios, "" if serial is None else f"{serial:.0%}", scores]
         lines.append(f"| {' | '.join(row)} |")
     if memory:
         peaks = ", ".join(f"{name} {megabytes:,} MB" for name, megabytes in memory.items())

@@ -13,8 +13,9 @@ from pyspark.sql import SparkSession
 import sparkxgb
 from scripts.bench import data
 from scripts.bench.cases import CASES
-from scripts.bench.contenders import BareJar, Native, OnSpark
-from scripts.bench.timing import repeat
+from scripts.bench.contenders import BareJar, OnSpark
+from scripts.bench.native import Native
+from scripts.bench.timing import repeat, serial_share, watching_cores
 
 
 def start(master: str, task_cpus: int) -> SparkSession:
@@ -46,13 +47,14 @@ def main(job: dict[str, Any]) -> None:
                 if name == "bare jar"
                 else OnSpark(importlib.import_module(name), *place)
             )
-        seconds, result = repeat(getattr(contender, case.work)(), job["runs"])
+        timed = getattr(contender, case.work)()
+        with watching_cores() as busy:
+            seconds, result = repeat(timed, job["runs"])
         # A fit returns the way to its booster, which is fetched outside the timing.
         judged = callable(result) and job["runs"] > 1
         quality = Native(case, job["seed"], job["scale"]).quality(result()) if judged else None
-        print(
-            "result", json.dumps({"case": key, "seconds": seconds, "quality": quality}), flush=True
-        )
+        found = {"seconds": seconds, "quality": quality, "serial": serial_share(busy, seconds)}
+        print("result", json.dumps({"case": key, **found}), flush=True)
 
 
 if __name__ == "__main__":
