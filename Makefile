@@ -18,7 +18,7 @@ demo: $(VENV)/demo
 	PYTHONPATH=. $(RUN) examples/flights.py
 
 test: $(VENV)/dev $(ORACLES)
-	$(RUN) -m pytest -m "not slow" $(ARGS)
+	$(RUN) -m pytest -n 2 -m "not slow" $(ARGS)
 
 test-unit: $(VENV)/dev $(ORACLES)
 	$(RUN) -m pytest tests/unit $(ARGS)

@@ -36,9 +36,12 @@ def size(engine: Engine, uses_gpu: bool) -> ClusterSize:
         return ClusterSize(
             1, slots, gpus.count_local(engine, slots) if uses_gpu else 0, inf, has_threads
         )
-    present = max(len(allocation.executors(engine.spark)), 1)
-    slots = max(scheduler.slots(engine.spark) // present, 1)
-    most = _limit(engine)[1] if engine.is_elastic else present
+    present = [
+        int(e.cores / task_cpus(engine.settings)) for e in allocation.executors(engine.spark)
+    ]
+    # Other resources, such as GPUs, may allow fewer tasks than the cores do.
+    slots = max(min([*present, scheduler.slots(engine.spark) // len(present)]), 1) if present else 1
+    most = _limit(engine)[1] if engine.is_elastic else max(len(present), 1)
     each = min(gpus.per_executor(engine.settings), slots) if uses_gpu else 0
     return ClusterSize(most, slots, each, memory.beside_heap(engine), has_threads)
 
@@ -88,7 +91,7 @@ def gather(
             )
             stack.enter_context(asking)
         while room < workers.count and not engine.is_local and time.monotonic() < deadline:
-            wait(f"waiting for executors for {workers.count} workers; there is room for {room}")
+            wait(f"waiting for executors for {workers.count} workers")
             room = room_for(engine, workers.slots_each)
     return min(room, workers.count)
 
@@ -96,8 +99,7 @@ def gather(
 def release(engine: Engine) -> None:
     """With shuffle tracking, an executor would stay for as long as it has a fit's shuffle files."""
     global _collection
-    has_service = is_on(engine.settings, "spark.shuffle.service.enabled")
-    if engine.is_local or has_service or not allocation.is_dynamic(engine.spark):
+    if not engine.is_elastic or is_on(engine.settings, "spark.shuffle.service.enabled"):
         return
 
     def collect() -> None:

@@ -29,10 +29,10 @@ _log = logging.getLogger("sparkxgb")
 
 @contextmanager
 def watched(
-    engine: Engine, workers: Workers, name: str, wait: Callable[[str], None]
+    engine: Engine, workers: Workers, description: str, wait: Callable[[str], None]
 ) -> Iterator[None]:
-    """Around the submission of one barrier job, whose description starts with `name`."""
-    watcher = _Watcher(engine, workers, name)
+    """Around the submission of one barrier job, which has that description."""
+    watcher = _Watcher(engine, workers, description)
     with watcher.submitting, ThreadPoolExecutor(1, "sparkxgb-watch") as pool:
         if engine.is_elastic and allocation.is_dynamic(engine.spark):
             watcher.submitting.enter_context(allocation.accepting_barriers(engine.spark))
@@ -44,11 +44,8 @@ def watched(
             if watching.result():
                 raise WorkerLost("An executor left before the workers had started.") from error
             explained = failures.explain(engine.spark, watcher.job, error)
-            if (
-                isinstance(explained, WorkerLost)
-                and watcher.job is not None
-                and not engine.is_local
-            ):
+            is_loss = isinstance(explained, WorkerLost)
+            if is_loss and watcher.job is not None and not engine.is_local:
                 _free_slots(engine, watcher.job, wait)
             raise explained from error
         finally:
@@ -56,8 +53,8 @@ def watched(
 
 
 class _Watcher:
-    def __init__(self, engine: Engine, workers: Workers, name: str) -> None:
-        self._engine, self._workers, self._name = engine, workers, name
+    def __init__(self, engine: Engine, workers: Workers, description: str) -> None:
+        self._engine, self._workers, self._description = engine, workers, description
         self.job: int | None = None
         self.finished = threading.Event()
         # Closed once Spark has accepted the job.
@@ -75,7 +72,7 @@ class _Watcher:
             next_look = time.monotonic() + _LOOK_SECONDS if is_due else next_look
             if self.job is None:
                 jobs = scheduler.running_jobs(spark).items()
-                self.job = next((job for job, text in jobs if text.startswith(self._name)), None)
+                self.job = next((job for job, text in jobs if text == self._description), None)
             is_stranded = is_due and self._is_stranded()
             # Without its slots, Spark would try to accept the job for ten minutes. With the user's
             # setting back, it refuses at its next try.

@@ -149,6 +149,9 @@ class RowReader:
     def _stacked(self, subject: str, vectors: Any, width: int | None, keep_sparse: bool) -> Any:
         """A row for each vector. `width` is that of one among other features, which may be null."""
         booster, parts = self.booster, []
+        is_matrix = isinstance(vectors, np.ndarray) and vectors.dtype.kind in "fiub"
+        if is_matrix and vectors.shape[1:] == (width or booster.num_features,):
+            return vectors
         for vector in vectors:
             if convert.is_vector(vector):
                 size, indices, values = convert.entries(vector)

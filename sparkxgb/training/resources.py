@@ -55,13 +55,15 @@ def choose_workers(
     if inputs.nthread or (asked and inputs.force_repartition):
         cluster = replace(cluster, has_threads=False)
     if not asked:
-        most = 1 if inputs.needs_one_worker else cluster.executors
-        workers = sizing.by_default(load, replace(cluster, executors=most))
+        workers = sizing.by_default(load, cluster)
         workers = replace(workers, count=1) if inputs.needs_one_worker else workers
     elif engine.is_local and not sizing.merges_on_one_machine(asked, load, partitions):
         workers = Workers(asked)
     else:
         workers = sizing.for_slots(asked, load, cluster)
+        # Executors of unlike sizes may have the slots, and yet no room for such workers.
+        if not engine.is_elastic and executors.room_for(engine, workers.slots_each) < workers.count:
+            workers = Workers(asked)
     count = _gather(workers, workers.count if asked else 1, inputs, engine, progress)
     came = f", of {workers.count} asked for" if count < workers.count else ""
     progress.phase(

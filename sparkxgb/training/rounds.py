@@ -146,12 +146,12 @@ class _Stages:
                 tracker_port=port,
                 tracker_timeout=network.tracker_timeout,
             )
-            progress.phase(
+            description = progress.phase(
                 f"training rounds {done + 1} to {done + rounds}, "
                 f"workers x threads {workers} x {threads}"
             )
             taken = resources.slots_taken(Workers(workers, cores.slots_each), inputs, engine)
-            with watched(engine, taken, progress.name, progress.wait):
+            with watched(engine, taken, description, progress.wait):
                 result = loaders.train(engine, rows, stage, self.params.outputs)
         self._check(result)
         return replace(result, booster=before.followed_by(result.booster)) if before else result

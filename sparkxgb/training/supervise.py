@@ -46,10 +46,12 @@ class Progress:
         self._start, self._phase = time.monotonic(), "starting"
         self.cancelled = threading.Event()
 
-    def phase(self, phase: str) -> None:
+    def phase(self, phase: str) -> str:
+        """Gives the description of the jobs that follow."""
         self.raise_if_cancelled()
         self._phase = phase
-        self.spark.sparkContext.setJobDescription(self.report())
+        self.spark.sparkContext.setJobDescription(description := self.report())
+        return description
 
     def report(self) -> str:
         line = f"{self.name}{self._phase} ({time.monotonic() - self._start:.1f} s)"

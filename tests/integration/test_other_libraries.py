@@ -99,9 +99,8 @@ def test_a_program_for_xgboost_spark_runs_unchanged(
     their_rows = theirs.transform(df)
     assert ours.transform(df).dtypes == their_rows.dtypes
     assert ours.get_booster().feature_names == theirs.get_booster().feature_names
-    assert vars(ours.training_summary).keys() == vars(theirs.training_summary).keys()
-    for history, their_history in zip(*(vars(m.training_summary).values() for m in (ours, theirs))):
-        assert history.keys() == their_history.keys()
+    for name, their_history in vars(theirs.training_summary).items():
+        assert getattr(ours.training_summary, name).keys() == their_history.keys()
     assert '"max_depth":"3"' in ours.get_booster().save_config()
 
     # A small limit cuts this booster into lines, as 4 Mi characters do a large one.

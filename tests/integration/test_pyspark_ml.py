@@ -24,6 +24,7 @@ from sparkxgb import (
 )
 from sparkxgb._jvm.files import Path
 from sparkxgb.engine import loaders
+from sparkxgb.storage.contents import FORMAT
 from sparkxgb.training import grid as grids
 
 pytestmark = pytest.mark.usefixtures("clean")
@@ -267,7 +268,7 @@ def test_a_damaged_or_foreign_folder_is_refused(model, tmp_path, monkeypatch):
     for change, message in [
         ({"class": "planted.Model"}, "planted.Model, which sparkxgb.load cannot open"),
         ({"class": "os.system"}, "cannot open"),
-        ({"sparkxgbFormat": 2}, "is in format 2, and this sparkxgb reads up to 1"),
+        ({"sparkxgbFormat": 99}, f"is in format 99, and this sparkxgb reads up to {FORMAT}"),
         ({"paramMap": {"max_depth": "deep"}}, "damaged.*max_depth must be"),
         ({"paramMap": {"save": 1}}, "damaged"),
         ({"trainingSummary": [1]}, "damaged"),
