@@ -21,6 +21,7 @@ jobs:
           - test SPARK=4.3.0
           - test-old-jar test-old-python
           - test-slow
+          - test-slow SPARK=4.3.0 ARGS="-k load"
           - demo
           - jars test-cluster
     steps:

@@ -348,6 +348,7 @@ def test_an_old_jar_names_the_one_that_a_feature_needs(rows, jar):
             estimator(**params).fit(rows.selectExpr("*", "string(x) as word"))
 
 
+@pytest.mark.slow
 def test_a_small_heap_and_kryo():
     program = """
         import json, sparkxgb

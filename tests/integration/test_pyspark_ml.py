@@ -142,6 +142,7 @@ def test_a_grid_frees_its_rows_when_it_fails_or_is_dropped(spark, sample):
     gc.collect()
 
 
+@pytest.mark.slow
 def test_meta_estimators_load_in_a_fresh_process_with_the_stock_loaders(sample, tmp_path):
     df = sample.df.select("id", "dense", "real", "binary", "multi", "held", "weight")
     common = {"features_col": "dense", "n_estimators": 3}

@@ -134,6 +134,7 @@ def test_sparse_rows_are_refused_where_scala_took_absent_entries_as_missing(spar
         model.transform(frame(spark, {"features": [row]}, 1)).collect()
 
 
+@pytest.mark.slow
 def test_validators_and_one_vs_rest_of_xgboost_spark_load_with_no_code_run(spark, sample, tmp_path):
     import xgboost.spark
 

@@ -45,7 +45,7 @@ def csr(df):
 def lines(spark):
     """Seeded text in which a few of the common words make the label likelier."""
     rng = np.random.default_rng(0)
-    drawn = [rng.zipf(1.3, rng.integers(12)) % 500 for _ in range(700)]
+    drawn = [rng.zipf(1.3, rng.integers(12)) % 200 for _ in range(700)]
     text = [" ".join(f"w{word}" for word in words) for words in drawn]
     label = [int(np.isin(words, [2, 5, 9]).sum() + rng.normal() / 2 > 0.6) for words in drawn]
     order = np.arange(len(text))
