@@ -30,10 +30,13 @@ class XGBoostTrainingSummary:
             kept = scores.index(booster.best_score) + 1
         earlier = [math.nan] * (booster.rounds - kept)
         train, validation = ({n: earlier + v for n, v in h.items()} for h in (train, validation))
-        last = booster.rounds - 1
+        last_train, last_validation = (
+            {name: values[booster.rounds - 1] for name, values in histories.items() if values}
+            for histories in (train, validation)
+        )
         return XGBoostTrainingSummary(
             train,
             validation,
-            {**self.train_metrics, **{name: values[last] for name, values in train.items()}},
-            {**self.validation_metrics, **{n: values[last] for n, values in validation.items()}},
+            {**self.train_metrics, **last_train},
+            {**self.validation_metrics, **last_validation},
         )

@@ -5,6 +5,7 @@ import tempfile
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -151,6 +152,8 @@ class Adapter(ABC):
         # The garbage collector does not see native memory, so it is in no hurry to free it.
         trained.dispose()
         booster = read(text.toString("UTF-8").encode(), trusted=True)
-        # The jar pads a history with zeros after an early stop.
         histories = [floats(self.spark, metrics.apply(name)) for name in rows.part_names]
+        # Jar 1.7 loses a gblinear model's count of rounds.
+        booster = replace(booster, rounds=booster.rounds or len(histories[0]))
+        # The jar pads a history with zeros after an early stop.
         return StageResult(booster, [history[: booster.rounds] for history in histories])

@@ -74,11 +74,11 @@ def boost(prepared: PreparedRows, plan: FitPlan, engine: Engine, progress: Progr
     if not plan.rounds.early_stopping_rounds:
         return fitted
     # Dart and gblinear have changed their earlier rounds since the best one, so train to it again.
-    best, _ = _best_round(histories[-1], params.maximize, plan.rounds.early_stopping_rounds)
+    best, length = _best_round(histories[-1], params.maximize, plan.rounds.early_stopping_rounds)
     if best + 1 < booster.rounds:
         booster = _described(stages.train(None, best + 1).booster, plan.inputs, prepared)
     booster = replace(booster, best_iteration=best, best_score=histories[-1][best])
-    return replace(fitted, booster=booster)
+    return replace(fitted, booster=booster, histories=[h[:length] for h in histories])
 
 
 @dataclass(frozen=True)

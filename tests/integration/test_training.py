@@ -135,8 +135,15 @@ def test_early_stopping_scores_with_the_best_round(sample, native, reloaded, wor
     close(shap[:, 0], oracle.predict(everything, pred_contribs=True))
 
 
-def test_dart_is_trained_again_to_its_best_round(sample, native):
-    params = {"booster": "dart", "rate_drop": 0.2, "eta": 0.8}
+@pytest.mark.contract
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"booster": "dart", "rate_drop": 0.2, "eta": 0.8},
+        {"booster": "gblinear", "updater": "coord_descent"},
+    ],
+)
+def test_dart_and_gblinear_are_trained_again_to_their_best_round(sample, native, params):
     model = XGBoostRegressor(
         features_col="dense",
         label_col="real",
@@ -150,6 +157,10 @@ def test_dart_is_trained_again_to_its_best_round(sample, native):
     predicted = outputs(model.transform(sample.df), "prediction")
     close(predicted, oracle.predict(sample.matrix(native)))
     close(np.sqrt(np.mean((predicted - sample.y["real"])[sample.y["held"]] ** 2)), model.best_score)
+    assert len(model.training_summary.validation_objective_history["rmse"]) == (
+        model.best_iteration + 3
+    )
+    assert model.training_summary.validation_metrics == {"rmse": model.best_score}
 
 
 def test_without_early_stopping_there_is_no_best_round(sample, native):

@@ -13,6 +13,7 @@ from samples import arrays, close, train
 from sparkxgb.booster import OBJECTIVES, read, write
 from sparkxgb.booster.model import IMPORTANCE_TYPES, map_leaves
 from sparkxgb.booster.writing import openable
+from sparkxgb.summary import XGBoostTrainingSummary
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 X, Y = arrays()
@@ -203,3 +204,10 @@ def test_a_damaged_file_is_refused_or_safe_to_score(raw_format):
         assert booster.importances("gain")
         assert read(write(booster)).rounds == booster.rounds
     assert refused > 100
+
+
+def test_a_summary_of_format_1_may_have_an_empty_history():
+    """Jar 1.7 gave a gblinear model no rounds."""
+    booster = replace(read(bytes(trained(NEWEST, "linear").save_raw("json"))), rounds=0)
+    summary = XGBoostTrainingSummary({"mlogloss": []}).by_round_of(booster)
+    assert summary == XGBoostTrainingSummary({"mlogloss": []})
