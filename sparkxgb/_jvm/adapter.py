@@ -138,7 +138,7 @@ class Adapter(ABC):
         for role, sql in roles.items():
             if sql:
                 getattr(estimator, f"set{role}Col")(role)
-                selected.append(f"{sql} as {role}")
+                selected.append(f"{sql} as `{role}`")
         selected += self._select_features(estimator, rows.features)
         return estimator, [df.selectExpr(*selected)._jdf for df in rows.parts()]
 

@@ -32,6 +32,7 @@ class Jar1(Adapter):
         constant = scala_map(spark, {}).withDefaultValue(built)
         trainer = scala_object(spark, f"{PACKAGE}.XGBoost")
         scheduler.tag_next_job(spark)
+        stage.on_start()
         return self._result(trainer.trainDistributed(context, constant, params), rows)
 
     def _on_reset_threads(self, rdd: Any) -> Any:

@@ -44,8 +44,10 @@ class Jar3(Adapter):
         runtime = java(spark, f"{PACKAGE}.RuntimeParams")(*arguments)
         trainer = scala_object(spark, f"{PACKAGE}.XGBoost")
         watches = allocation.steered(spark, watches, stage.task_cpus, stage.executors)
+        params = scala_map(spark, stage.params)
         scheduler.tag_next_job(spark)
-        return self._result(trainer.train(watches, runtime, scala_map(spark, stage.params)), rows)
+        stage.on_start()
+        return self._result(trainer.train(watches, runtime, params), rows)
 
     def has_gpu(self, ordinal: int) -> bool:
         """Whether this JVM can train on a GPU. The jar's own first CUDA call would abort it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
@@ -62,6 +63,8 @@ class StageRequest:
     tracker_host: str
     tracker_port: int
     tracker_timeout: int
+    # Called last before the JVM's call that runs the job.
+    on_start: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True)

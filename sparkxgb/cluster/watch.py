@@ -30,15 +30,15 @@ _log = logging.getLogger("sparkxgb")
 @contextmanager
 def watched(
     engine: Engine, workers: Workers, description: str, wait: Callable[[str], None]
-) -> Iterator[None]:
-    """Around the submission of one barrier job, which has that description."""
+) -> Iterator[Callable[[], None]]:
+    """Around one barrier job, which has that description. Call the result just before its start."""
     watcher = _Watcher(engine, workers, description)
     with watcher.submitting, ThreadPoolExecutor(1, "sparkxgb-watch") as pool:
         if engine.is_elastic and allocation.is_dynamic(engine.spark):
             watcher.submitting.enter_context(allocation.accepting_barriers(engine.spark))
         watching = pool.submit(watcher.run)
         try:
-            yield
+            yield watcher.begun.set
         except JVM_ERRORS as error:
             watcher.finished.set()
             if watching.result():
@@ -56,18 +56,22 @@ class _Watcher:
     def __init__(self, engine: Engine, workers: Workers, description: str) -> None:
         self._engine, self._workers, self._description = engine, workers, description
         self.job: int | None = None
-        self.finished = threading.Event()
+        self.begun, self.finished = threading.Event(), threading.Event()
+        self._awaits_rerun, self._is_eager = scheduler.rerun_probe(engine.spark), engine.is_elastic
         # Closed once Spark has accepted the job.
         self.submitting = ExitStack()
 
     def run(self) -> bool:
         """Whether the job was cancelled because its executors left."""
         spark, next_look = self._engine.spark, time.monotonic() + _LOOK_SECONDS
-        awaits_rerun, is_eager = scheduler.rerun_probe(spark), self._engine.is_elastic
         while not self.finished.wait(_POLL_SECONDS):
+            # Before Spark 3.2, a call takes any idle JVM thread. One from here could take the
+            # fit's, and its job would then start with no description or group.
+            if not self.begun.is_set():
+                continue
             # Looking at the jobs at every turn would take a core from the workers.
             is_due = time.monotonic() > next_look
-            if not (is_due or awaits_rerun() or (is_eager and self.job is None)):
+            if not (is_due or self._awaits_rerun() or (self._is_eager and self.job is None)):
                 continue
             next_look = time.monotonic() + _LOOK_SECONDS if is_due else next_look
             if self.job is None:

@@ -56,8 +56,8 @@ def _at_top(cells: DataFrame, kind: str, top: int, minus: bool, exp_gain: bool) 
 def _pairs_in_order(cells: DataFrame) -> DataFrame:
     """For each query of three rows or more, the `share` of its pairs that the scores order."""
     ideal = f"row_number() over (partition by {QUERY} order by {Y} desc, {ORDER})"
-    ranked = cells.selectExpr(QUERY, W, f"{P} as first", f"{ideal} as place")
-    later = ranked.selectExpr(QUERY, "first as second", "place as later_place")
+    ranked = cells.selectExpr(QUERY, W, f"{P} as own_score", f"{ideal} as place")
+    later = ranked.selectExpr(QUERY, "own_score as later_score", "place as later_place")
     pairs = ranked.join(later, QUERY).where("place < later_place").groupBy(QUERY)
-    share = f"avg(if({W} = 0, 0, (signum(first - second) + 1) / 2)) as share"
+    share = f"avg(if({W} = 0, 0, (signum(own_score - later_score) + 1) / 2)) as share"
     return pairs.agg(functions.expr(share), functions.expr("count(*) as pairs")).where("pairs > 1")

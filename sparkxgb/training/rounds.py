@@ -151,7 +151,8 @@ class _Stages:
                 f"workers x threads {workers} x {threads}"
             )
             taken = resources.slots_taken(Workers(workers, cores.slots_each), inputs, engine)
-            with watched(engine, taken, description, progress.wait):
+            with watched(engine, taken, description, progress.wait) as begin:
+                stage = replace(stage, on_start=begin)
                 result = loaders.train(engine, rows, stage, self.params.outputs)
         self._check(result)
         return replace(result, booster=before.followed_by(result.booster)) if before else result
