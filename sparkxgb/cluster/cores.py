@@ -11,6 +11,7 @@ from math import ceil
 
 from sparkxgb._jvm import allocation, scheduler
 from sparkxgb._jvm.allocation import Executor
+from sparkxgb.cluster.executors import slots_by_executor
 from sparkxgb.cluster.failures import WorkerLost
 from sparkxgb.cluster.sizing import Workers
 from sparkxgb.conf import task_cpus
@@ -76,7 +77,7 @@ def _find_room(engine: Engine, workers: Workers) -> tuple[list[Executor], int] |
     if engine.is_local:
         sizes = {Executor("driver", "localhost", 0): scheduler.slots(spark)}
     else:
-        sizes = {e: int(e.cores / task_cpus(engine.settings)) for e in allocation.executors(spark)}
+        sizes = slots_by_executor(engine)
     if sum(size // wanted for size in sizes.values()) < workers.count:
         raise WorkerLost("An executor was released before the training stage began.")
     running = scheduler.running_tasks(spark)

@@ -36,9 +36,7 @@ def size(engine: Engine, uses_gpu: bool) -> ClusterSize:
         return ClusterSize(
             1, slots, gpus.count_local(engine, slots) if uses_gpu else 0, inf, has_threads
         )
-    present = [
-        int(e.cores / task_cpus(engine.settings)) for e in allocation.executors(engine.spark)
-    ]
+    present = slots_by_executor(engine).values()
     # Other resources, such as GPUs, may allow fewer tasks than the cores do.
     slots = max(min([*present, scheduler.slots(engine.spark) // len(present)]), 1) if present else 1
     most = _limit(engine)[1] if engine.is_elastic else max(len(present), 1)
@@ -65,8 +63,13 @@ def room_for(engine: Engine, slots_each: int) -> int:
     """How many workers of that size the present executors can run together."""
     if slots_each == 1 or engine.is_local:
         return scheduler.slots(engine.spark) // slots_each
+    return sum(slots // slots_each for slots in slots_by_executor(engine).values())
+
+
+def slots_by_executor(engine: Engine) -> dict[allocation.Executor, int]:
+    """Not for a local master."""
     cpus = task_cpus(engine.settings)
-    return sum(int(e.cores / cpus) // slots_each for e in allocation.executors(engine.spark))
+    return {each: int(each.cores / cpus) for each in allocation.executors(engine.spark)}
 
 
 def gather(

@@ -71,6 +71,7 @@ def test_early_stopping_counts_across_checkpoints(sample, clean, tmp_path):
 
 START = """
     import json, logging, os, signal, socket, sys, threading, time, psutil, sparkxgb
+    from programs import once_logged
     from pyspark.sql import SparkSession
     builder = SparkSession.builder.master(sys.argv[1]).config("spark.ui.enabled", "false")
     spark = sparkxgb.configure(builder).getOrCreate()
@@ -78,14 +79,6 @@ START = """
     df = df.selectExpr("sin(id) a", "cos(id * 3) b", "sin(id * 7) + sin(id) label")
     estimator = sparkxgb.XGBoostRegressor(features_col=["a", "b"], num_workers=2, nthread=1)
     estimator.setSubsample(0.8)
-
-    def once_logged(text, delay, action):
-        timer = threading.Timer(delay, action)
-        def watch(record):
-            if text in record.getMessage() and timer.ident is None:
-                timer.start()
-            return True
-        logging.getLogger("sparkxgb").addFilter(watch)
 
     def jvms(part):
         ours = {p.pid for p in psutil.Process().children(recursive=True)}
